@@ -1,0 +1,74 @@
+"""What goes into scoring and what comes out."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from hashlib import sha256
+from typing import Any, Literal, Protocol
+
+import msgspec
+
+Unit = dict[str, Any]
+"""What gets one verdict, as plain JSON data.
+
+A span has the keys of the API's span, or just those that `reads` named. A trace or session has its root's keys, plus
+`spans` (in start order) and `turns` (an `{input, output}` for each trace). A dataset example has `input`, `output` and
+`attributes`, plus `example`: its own columns. A key that is absent or None is a field that the unit lacks.
+"""
+
+Status = Literal["scored", "skipped", "failed"]
+
+
+class Output(msgspec.Struct, frozen=True):
+    """A label as one version sees it. `passes` is None for a label that is neither good nor bad."""
+
+    name: str
+    passes: bool | None = None
+    description: str = ""
+    id: str = ""
+
+
+class Spec(msgspec.Struct, frozen=True, dict=True):
+    """All that decides a verdict.
+
+    A binary version has two outputs (true, then false) and so has a numeric one (meets the threshold, then misses it),
+    so every scored outcome has a label.
+    """
+
+    judge_type: str
+    score_type: str
+    config: dict[str, Any]
+    outputs: tuple[Output, ...]
+    threshold: float = 0.5
+    higher_is_better: bool = True
+
+    @cached_property
+    def digest(self) -> str:
+        return sha256(msgspec.json.encode(self, order="sorted")).hexdigest()
+
+
+class Outcome(msgspec.Struct, array_like=True, gc=False):
+    """One unit's verdict. For a skip or a failure, `explanation` is the reason, and label and score are empty."""
+
+    status: Status
+    label: str = ""
+    score: float | None = None
+    passed: bool | None = None
+    explanation: str = ""
+    metadata: dict[str, Any] | None = None
+    logs: str = ""
+
+
+class Halt(Exception):
+    """No unit can be scored until someone acts: a bad provider key, a spent budget, a sandbox that cannot confine."""
+
+
+class ModelError(Exception):
+    """One call to a model failed for good."""
+
+
+class Models(Protocol):
+    """The project's model providers, as code in the sandbox may use them. Safe to call from many threads."""
+
+    def llm(self, prompt: str, *, system: str | None = None, level: str = "lite") -> str: ...
+
+    def embed(self, texts: Sequence[str]) -> list[list[float]]: ...
