@@ -1,0 +1,202 @@
+"""Every setting, read from the environment. docs/operating.md describes the variables."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+import platformdirs
+from csp.constants import NONCE, NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
+
+from judgeweb.server.database import EmbeddedDatabase
+from judgeweb.server.home import make_home, stored_secret_key
+
+env = environ.Env()
+
+
+def _text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def _url(name: str, *schemes: str) -> str:
+    url = _text(name)
+    if url and url.partition("://")[0].lower() not in schemes:
+        raise ImproperlyConfigured(f"{name} must start with {' or '.join(f'{scheme}://' for scheme in schemes)}.")
+    return url
+
+
+# Folders
+
+_package = Path(__file__).resolve().parent
+BASE_DIR = _package / "_data" if (_package / "_data").exists() else _package.parent
+HOME = make_home(_text("JUDGEWEB_HOME", platformdirs.user_data_dir("judgeweb")))
+# Sandboxed code may read the cache, so it lies outside the data folder. The runtime finds it by the variable.
+CACHE = Path(_text("JUDGEWEB_CACHE", platformdirs.user_cache_dir("judgeweb"))).expanduser().resolve()
+if HOME.is_relative_to(CACHE):
+    raise ImproperlyConfigured("JUDGEWEB_HOME must not be inside JUDGEWEB_CACHE, which evaluators' code can read.")
+os.environ["JUDGEWEB_CACHE"] = str(CACHE)
+
+# The site
+
+DEBUG = env.bool("JUDGEWEB_DEBUG", default=False)
+SECRET_KEY = _text("JUDGEWEB_SECRET_KEY") or stored_secret_key(HOME)
+# Without the variable, `serve` puts the address that it listens on here.
+PUBLIC_URL = _url("JUDGEWEB_URL", "http", "https").rstrip("/") or "http://127.0.0.1:8000"
+if not urlsplit(PUBLIC_URL).hostname or urlsplit(PUBLIC_URL).path:
+    raise ImproperlyConfigured("JUDGEWEB_URL must be a host with no path, such as https://judgeweb.example.com.")
+ALLOWED_PRIVATE_HOSTS = _text("JUDGEWEB_ALLOWED_PRIVATE_HOSTS").lower().replace(",", " ").split()
+# Exporters reach the server by many names. No link that leaves the site is built from the Host header.
+ALLOWED_HOSTS = ["*"]
+
+INSTALLED_APPS = [
+    "judgeweb",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "axes",
+    "csp",
+    "django_htmx",
+    "drf_spectacular",
+    "pgtrigger",
+    "rest_framework",
+    "template_partials",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+
+ROOT_URLCONF = "judgeweb.urls"
+WSGI_APPLICATION = "judgeweb.wsgi.application"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [BASE_DIR / "static"]
+STATICFILES_FINDERS = ["django.contrib.staticfiles.finders.FileSystemFinder"]
+WHITENOISE_USE_FINDERS = True
+
+REST_FRAMEWORK = {
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+}
+
+# The database
+
+EMBEDDED_DATABASE = not _url("DATABASE_URL", "postgres", "postgresql")
+_database: dict[str, Any] = EmbeddedDatabase(HOME).django_settings if EMBEDDED_DATABASE else env.db("DATABASE_URL")
+DATABASES = {
+    "default": {
+        **_database,
+        "ENGINE": "django.db.backends.postgresql",
+        "CONN_HEALTH_CHECKS": True,
+        "OPTIONS": {
+            "connect_timeout": 5,
+            **_database.get("OPTIONS", {}),
+            "pool": {"min_size": 1, "max_size": 20, "max_idle": 30, "timeout": 10, "num_workers": 2},
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Background work. A message only says that a row is waiting, so none needs to be kept, tracked or answered.
+
+CELERY_BROKER_URL = _text("CELERY_BROKER_URL", "pgmq://")
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+
+# Signing in
+
+LOGIN_URL = "accounts:sign_in"
+LOGIN_REDIRECT_URL = "/"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+EMAIL_CONFIGURED = bool(_url("EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl"))
+if EMAIL_CONFIGURED:
+    globals().update(env.email("EMAIL_URL"))
+EMAIL_TIMEOUT = 15
+DEFAULT_FROM_EMAIL = _text("EMAIL_FROM", f"Judgeweb <judgeweb@{urlsplit(PUBLIC_URL).hostname}>")
+
+# Browsers and proxies
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "style-src": [SELF, NONCE],
+        "img-src": [SELF, "data:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+# Cookies ignore ports, so Django's usual names would clash with any other Django site on localhost.
+SESSION_COOKIE_NAME = "judgeweb_session"
+CSRF_COOKIE_NAME = "judgeweb_csrf"
+if PUBLIC_URL.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    # Health checks and exporters on the private network come in behind the proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^(otel/)?v1/"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+# Logs
+
+_level = _text("JUDGEWEB_LOG_LEVEL", "INFO").upper()
+if _level not in ("DEBUG", "INFO", "WARNING", "ERROR"):
+    raise ImproperlyConfigured("JUDGEWEB_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR.")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s[%(process)d] %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        **{package: {"level": _level} for package in ("judgeweb", "judges", "evaluations")},
+    },
+}
