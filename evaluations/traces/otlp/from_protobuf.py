@@ -1,0 +1,90 @@
+from base64 import b64encode
+from collections.abc import Iterable
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.message import DecodeError
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+from opentelemetry.proto.trace.v1 import trace_pb2
+
+from evaluations.traces import records
+from evaluations.traces.otlp import batch
+from evaluations.traces.values import Attributes, number
+from judgeweb.errors import Refused
+
+
+def _envelope() -> Any:
+    """The request's message type with each span left as bytes, so that one broken span does not spoil the rest."""
+    pool = descriptor_pool.DescriptorPool()
+    for file in (*trace_pb2.DESCRIPTOR.dependencies, trace_pb2.DESCRIPTOR):
+        copy = descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
+        for field in (field for message in copy.message_type for field in message.field if field.name == "spans"):
+            field.type = field.TYPE_BYTES
+            field.ClearField("type_name")
+        pool.Add(copy)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(trace_pb2.TracesData.DESCRIPTOR.full_name))
+
+
+Envelope = _envelope()
+
+
+def decode_protobuf(body: bytes) -> batch.Batch:
+    try:
+        request = Envelope.FromString(body)
+    except DecodeError:
+        raise Refused("The body is not an OTLP trace export in protobuf.") from None
+    found = batch.Batch()
+    for group in request.resource_spans:
+        resource, size = _attributes(group.resource.attributes), group.resource.ByteSize()
+        for scope in group.scope_spans:
+            found.add(scope.spans, _record, resource, size)
+    return found
+
+
+def _record(encoded: bytes, resource: Attributes) -> records.SpanRecord:
+    batch.check_size(len(encoded))
+    try:
+        span = trace_pb2.Span.FromString(encoded)
+    except DecodeError:
+        raise records.BadSpan("it is not a span, is nested too deeply, or holds text that is not UTF-8") from None
+    extra: dict[str, Any] = {"resource": resource} if resource else {}
+    if events := span.events:
+        extra["events"] = [batch.event(e.name, e.time_unix_nano, _attributes(e.attributes)) for e in events]
+    if links := span.links:
+        extra["links"] = [batch.link(to.trace_id, to.span_id, _attributes(to.attributes)) for to in links]
+    status, end = span.status, span.end_time_unix_nano
+    return records.build(
+        trace_id=batch.hex_id(span.trace_id, 16, "trace id"),
+        span_id=batch.hex_id(span.span_id, 8, "span id"),
+        parent_id=batch.parent_id(span.parent_span_id),
+        name=span.name,
+        start_time=batch.start_time(span.start_time_unix_nano),
+        end_time=batch.moment(end) if end else None,
+        status=batch.STATUSES.get(status.code, "UNSET"),
+        status_message=status.message,
+        attributes=_attributes(span.attributes),
+        extra=extra,
+    )
+
+
+def _attributes(pairs: Iterable[KeyValue]) -> Attributes:
+    return {pair.key: pair.value.string_value or _value(pair.value) for pair in pairs}
+
+
+def _value(value: AnyValue) -> Any:
+    match value.WhichOneof("value"):
+        case "int_value":
+            return value.int_value
+        case "double_value":
+            return number(value.double_value)
+        case "string_value":
+            return value.string_value
+        case "bool_value":
+            return value.bool_value
+        case "array_value":
+            return [_value(item) for item in value.array_value.values]
+        case "kvlist_value":
+            return _attributes(value.kvlist_value.values)
+        case "bytes_value":
+            return b64encode(value.bytes_value).decode()
+    return None

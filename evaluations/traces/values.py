@@ -1,0 +1,101 @@
+"""Attribute values as PostgreSQL can store them and people can read them."""
+
+import json
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+Attributes = dict[str, Any]
+
+MAX_DEPTH = 32
+_ESCAPES = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
+
+
+class TooDeep(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"a value is nested deeper than the limit of {MAX_DEPTH} levels")
+
+
+def clean_text(text: str) -> str:
+    """Put visible substitutes in place of NUL and of half a surrogate pair, which PostgreSQL refuses."""
+    if "\0" in text:
+        text = text.replace("\0", "␀")
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
+
+
+def clean(value: Any, depth: int = 0) -> Any:
+    """A copy of JSON-like data with every string cleaned, and NaN and the infinities as text."""
+    if isinstance(value, str):
+        return clean_text(value)
+    if isinstance(value, float):
+        return number(value)
+    if not isinstance(value, dict | list | tuple):
+        return value
+    if depth > MAX_DEPTH:
+        raise TooDeep
+    if isinstance(value, dict):
+        return {clean_text(str(key)): clean(item, depth + 1) for key, item in value.items()}
+    return [clean(item, depth + 1) for item in value]
+
+
+def number(value: float) -> float | str:
+    return value if math.isfinite(value) else json.dumps(value)
+
+
+def loads(text: str | bytes) -> Any:
+    """Parse JSON as SDKs write it. Raises ValueError."""
+    try:
+        try:
+            return msgspec.json.decode(text)
+        except (msgspec.DecodeError, UnicodeError):
+            # The slower parser also takes a bare NaN and half a surrogate pair.
+            return json.loads(text)
+    except RecursionError:
+        raise TooDeep from None
+
+
+def parsed(value: Any) -> Any:
+    """The object or array that a string holds as JSON; anything else as it is."""
+    if isinstance(value, str) and value[:1] in ("{", "["):
+        try:
+            return loads(value)
+        except ValueError:
+            pass
+    return value
+
+
+def as_text(value: Any) -> str:
+    """Text for any value. In JSON text, `\\u79cb` becomes the letter itself, so that a search for it succeeds."""
+    if not isinstance(value, str):
+        return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+    if "\\u" in value and parsed(value) is not value:
+        return _ESCAPES.sub(lambda match: match[0] if match[0] == "\\\\" else json.loads(f'"{match[0]}"'), value)
+    return value
+
+
+def first(attributes: Attributes, keys: Iterable[str]) -> Any:
+    """The value of the first of these keys that has one."""
+    for key in keys:
+        if (value := attributes.get(key)) is not None:
+            return value
+    return None
+
+
+def indexed(attributes: Attributes, prefix: str) -> list[Attributes]:
+    """The list that keys like `<prefix>0.role` spell out, in order and without its gaps."""
+    items: dict[int, Attributes] = {}
+    start = len(prefix)
+    for key in attributes:
+        if key.startswith(prefix):
+            index, _, rest = key[start:].partition(".")
+            if index.isdecimal() and len(index) < 19:
+                items.setdefault(int(index), {})[rest] = attributes[key]
+    return [items[index] for index in sorted(items)]
