@@ -144,7 +144,7 @@ def copy_spans(cursor: CursorWrapper) -> Iterator[Callable[..., None]]:
 def _jsonb(value: dict[str, Any]) -> bytes:
     encoded = msgspec.json.encode(value)
     if b"\\u0000" in encoded:
-        encoded = msgspec.json.encode(clean(value, -MAX_DEPTH))
+        encoded = msgspec.json.encode(clean(value, limit=2 * MAX_DEPTH))
     return b"\x01" + encoded
 
 

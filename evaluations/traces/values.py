@@ -31,7 +31,7 @@ def clean_text(text: str) -> str:
     return text
 
 
-def clean(value: Any, depth: int = 0) -> Any:
+def clean(value: Any, limit: int = MAX_DEPTH) -> Any:
     """A copy of JSON-like data with every string cleaned, and NaN and the infinities as text."""
     if isinstance(value, str):
         return clean_text(value)
@@ -39,11 +39,11 @@ def clean(value: Any, depth: int = 0) -> Any:
         return number(value)
     if not isinstance(value, dict | list | tuple):
         return value
-    if depth > MAX_DEPTH:
+    if limit < 0:
         raise TooDeep
     if isinstance(value, dict):
-        return {clean_text(str(key)): clean(item, depth + 1) for key, item in value.items()}
-    return [clean(item, depth + 1) for item in value]
+        return {clean_text(str(key)): clean(item, limit - 1) for key, item in value.items()}
+    return [clean(item, limit - 1) for item in value]
 
 
 def number(value: float) -> float | str:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from evaluations.traces.records import BadSpan, SpanRecord
-from evaluations.traces.values import Attributes, clean_text
+from evaluations.traces.values import Attributes, TooDeep, clean_text
 from judgeweb.errors import TooLarge
 
 MB = 2**20
@@ -39,6 +39,8 @@ class Batch:
                 self.records.append(read(span, resource))
             except ValueError as error:
                 self.problems.append(clean_text(f"span {number}: {error}"))
+            except RecursionError:
+                self.problems.append(f"span {number}: {TooDeep()}")
 
     def summary(self) -> str:
         more = f"; and {len(self.problems) - 5:,} more" if len(self.problems) > 5 else ""

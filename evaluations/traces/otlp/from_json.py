@@ -109,13 +109,11 @@ def read_request(data: Any) -> batch.Batch:
 
 def _record(data: Any, resource: Attributes) -> records.SpanRecord:
     try:
-        try:
-            batch.check_size(len(msgspec.json.encode(data)))
-        except UnicodeEncodeError:
-            return _record(clean(data, -3 * MAX_DEPTH), resource)
-        span = msgspec.convert(data, Span, strict=False)
-    except RecursionError:
-        raise TooDeep from None
+        batch.check_size(len(msgspec.json.encode(data)))
+    except UnicodeEncodeError:
+        # Each level of an attribute's value takes up to four levels of JSON.
+        return _record(clean(data, limit=5 * MAX_DEPTH), resource)
+    span = msgspec.convert(data, Span, strict=False)
     extra: dict[str, Any] = {"resource": resource} if resource else {}
     if span.events:
         extra["events"] = [
