@@ -52,6 +52,12 @@ ALLOWED_HOSTS = ["*"]
 
 INSTALLED_APPS = [
     "judgeweb",
+    "judgeweb.accounts",
+    "judges",
+    "evaluations.traces",
+    "evaluations.datasets",
+    "evaluations.scoring",
+    "evaluations.runs",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -80,6 +86,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "judgeweb.middleware.PageMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -98,6 +105,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "judgeweb.accounts.access.context",
             ],
         },
     }
@@ -113,6 +121,10 @@ REST_FRAMEWORK = {
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
 }
+
+# Called with (candidate, assessment) before a promotion, and with the promotion after it or a rollback.
+PROMOTION_CHECKS: list[str] = []
+PROMOTION_LISTENERS: list[str] = []
 
 # The database
 
@@ -144,6 +156,7 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
 # Signing in
 
+AUTH_USER_MODEL = "accounts.User"
 LOGIN_URL = "accounts:sign_in"
 LOGIN_REDIRECT_URL = "/"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]

@@ -1,0 +1,116 @@
+"""Working through the chunks of every active run, a step at a time and in turn."""
+
+import logging
+from collections import Counter
+from functools import partial
+from time import monotonic
+
+from celery import shared_task
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from evaluations.runs import services
+from evaluations.runs.models import ACTIVE, Chunk, Run, State
+from evaluations.scoring.models import Status
+from evaluations.scoring.services import Scored, score_units, store
+from judges.runtime.types import Halt
+from judgeweb.work import claimed, drain, every
+
+GIVE_UP_AFTER = 50
+"""Failures with no success among them."""
+
+MAX_ATTEMPTS = 10
+
+log = logging.getLogger(__name__)
+
+
+@shared_task
+def work(calls_models: bool) -> None:
+    drain(("runs", calls_models), partial(step, calls_models), threads=services.THREADS[calls_models])
+
+
+@every(1)
+def sweep_runs() -> None:
+    active = set(Run.objects.filter(state__in=ACTIVE).values_list("planned", "calls_models"))
+    for planned, calls_models in active:
+        if not planned:
+            services.plan_waiting_runs()
+        elif _with_due_chunks(calls_models).exists():
+            services.ring_for(calls_models)
+
+
+def step(calls_models: bool) -> bool:
+    """Score about a second's worth of the run that has waited longest. False when there is none."""
+    runs = _with_due_chunks(calls_models).select_related("version__judge__project", "version__implementation")
+    run = runs.order_by("progressed_at").first()
+    if run is None:
+        return False
+    if run.state == State.QUEUED:
+        Run.objects.filter(pk=run.pk, state=State.QUEUED).update(state=State.RUNNING)
+    with claimed(run.chunks.all()) as chunks:
+        for chunk in chunks:
+            try:
+                _score(run, chunk)
+            except Halt as halt:
+                _stop(run, chunk, str(halt))
+            except (OperationalError, InterfaceError):
+                raise
+            except Exception as error:
+                log.exception("Run %s failed", run.pk)
+                _stop(run, chunk, getattr(error, "message", "An internal error stopped it. The log has the details."))
+    return True
+
+
+def _with_due_chunks(calls_models: bool) -> QuerySet[Run]:
+    due = Chunk.objects.due().filter(run=OuterRef("pk"))
+    return Run.objects.filter(Exists(due), state__in=ACTIVE, calls_models=calls_models)
+
+
+def _score(run: Run, chunk: Chunk) -> None:
+    if chunk.attempts > MAX_ATTEMPTS:
+        raise Halt(f"A worker died {MAX_ATTEMPTS} times on the same units. The log may say why.")
+    size = len(chunk.unit_ids) if run.calls_models else run.step_size
+    ids, rest = chunk.unit_ids[:size], chunk.unit_ids[size:]
+    began = monotonic()
+    scored = score_units(run.version, run.scope, ids, redo=[Status.FAILED] if chunk.is_retry else [])
+    seconds = monotonic() - began
+    with transaction.atomic():
+        if chunk.postpone(0, unit_ids=rest, attempts=0) if rest else chunk.finish():
+            store(scored)
+            _count(run, scored, len(ids), seconds)
+    if not run.is_active:
+        services.plan_waiting_runs()
+
+
+def _count(run: Run, scored: Scored, size: int, seconds: float) -> None:
+    labels, statuses = Counter[str](), Counter[str]()
+    for (status, label), count in scored.counts().items():
+        statuses[status] += count
+        labels[label] += count if status == Status.SCORED else 0
+    if statuses[Status.FAILED]:
+        run.failures.create(unit_ids=scored.ids_with(Status.FAILED))
+    run.refresh_from_db(from_queryset=Run.objects.select_for_update(no_key=True))
+    failed_before = run.failed
+    run.scored += statuses[Status.SCORED]
+    run.failed += statuses[Status.FAILED]
+    # A unit that was deleted meanwhile counts as skipped.
+    run.skipped += size - statuses[Status.SCORED] - statuses[Status.FAILED]
+    run.reused += len(scored.kept)
+    run.labels = dict(labels + Counter(run.labels))
+    run.progressed_at = timezone.now()
+    if scored.fresh:
+        run.step_size = min(max(int(len(scored.fresh) / seconds), 5), services.CHUNK_SIZE[False])
+    hopeless = not run.scored and run.done < run.total and failed_before < GIVE_UP_AFTER <= run.failed
+    if run.failed == run.total or (hopeless and run.is_active):
+        example = run.version.results.filter(unit_id__any=scored.ids_with(Status.FAILED)[:1]).first()
+        run.state, run.error = State.FAILED, f"Every unit failed. {example.explanation if example else ''}"
+    elif run.done == run.total:
+        run.state, run.error = State.COMPLETED, ""
+    run.save()
+
+
+@transaction.atomic
+def _stop(run: Run, chunk: Chunk, reason: str) -> None:
+    chunk.postpone(0, attempts=0)
+    Run.objects.filter(pk=run.pk, state__in=ACTIVE).update(state=State.FAILED, error=reason)

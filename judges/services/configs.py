@@ -1,0 +1,54 @@
+"""Checking each type of implementation before it is stored."""
+
+from typing import Any
+
+from judges.models import JudgeType, Version
+from judges.runtime import bundles, checks, code, packages
+from judges.runtime.types import Halt
+from judgeweb.errors import Conflict, Invalid
+
+Config = dict[str, Any]
+
+
+class BadCode(Invalid):
+    def __init__(self, error: code.CodeError) -> None:
+        place = f"{error.file}, line {error.line}: " if error.line else ""
+        super().__init__(place + error.message, field="config")
+        self.file, self.line = error.file, error.line
+
+
+def checked(draft: Version) -> Config:
+    try:
+        match draft.judge.judge_type:
+            case JudgeType.DETERMINISTIC:
+                return draft.config | {"expression": checks.validate(draft.config.get("expression"))}
+            case JudgeType.CUSTOM:
+                return loaded(draft.config)[0]
+            case _:
+                return _prompt(draft)
+    except ValueError as error:
+        raise Invalid(str(error), field="config") from None
+
+
+def loaded(config: Config) -> tuple[Config, code.CodeInfo]:
+    """Code's config with its packages pinned, and what loading it in the sandbox showed."""
+    try:
+        bundles.check_files(config["files"])
+        if "packages" not in config and (path := config.get("requirements_path")):
+            if path not in config["files"]:
+                raise Invalid(f"The bundle has no file “{path}”.", field="requirementsPath")
+            config = config | {"packages": packages.resolve(config["files"][path])}
+        return config, code.inspect(config)
+    except code.CodeError as error:
+        raise BadCode(error) from None
+    except ValueError as error:
+        raise Invalid(str(error), field="config") from None
+    except Halt as halt:
+        raise Conflict(str(halt)) from None
+
+
+def _prompt(draft: Version) -> Config:
+    config = {"description": None, "reasoning_level": "lite", "min_score": 0, "max_score": 1} | draft.config
+    if not config.get("prompt", "").strip():
+        raise ValueError("The prompt is empty.")
+    return config

@@ -1,0 +1,127 @@
+"""Drafts: versions that are not saved yet. The editor tests one, and `versions` stores it."""
+
+from collections.abc import Sequence
+from math import isfinite
+from typing import Any
+
+import msgspec
+from django.core.exceptions import ValidationError
+
+from judges.filters import syntax
+from judges.models import Implementation, Judge, JudgeType, ScoreType, Version
+from judges.runtime.types import Output
+from judges.services import actions, configs, stacking
+from judgeweb.accounts.models import Project
+from judgeweb.errors import Invalid
+
+MAX_LABELS = 100
+MAX_NAME_LENGTH = 100
+
+SETTINGS = (
+    "threshold",
+    "higher_is_better",
+    "scope",
+    "filter",
+    "triggers",
+    "span_filter",
+    "cadence",
+    "sampling_rate",
+    "environments",
+    "session_count_enabled",
+    "session_min_traces",
+    "session_idle_enabled",
+    "session_max_wait_minutes",
+    "action_groups",
+)
+
+_DEFAULT_OUTPUTS: dict[str, list[Output]] = {
+    ScoreType.BINARY: [Output("true", True), Output("false", False)],
+    ScoreType.NUMERIC: [Output("pass", True), Output("fail", False)],
+}
+_PLAIN_VERDICTS = {
+    **dict.fromkeys(("pass", "passed", "ok", "good", "correct", "valid", "safe"), True),
+    **dict.fromkeys(("fail", "failed", "flagged", "bad", "incorrect", "invalid", "unsafe"), False),
+}
+
+
+def new_draft(
+    *,
+    project: Project,
+    name: str,
+    judge_type: str,
+    score_type: str,
+    config: dict[str, Any],
+    outputs: Sequence[Output] = (),
+    description: str = "",
+    **settings: Any,
+) -> Version:
+    """The first version of a judge that is not saved either. `settings` are fields named in SETTINGS."""
+    judge = Judge(project=project, name=name, description=description, judge_type=judge_type, score_type=score_type)
+    return _draft(judge, Implementation(judge=judge, config=config), outputs, settings)
+
+
+def draft_from(
+    source: Version, *, config: dict[str, Any] | None = None, outputs: Sequence[Output] | None = None, **settings: Any
+) -> Version:
+    """A copy of `source` with just these changes. Unchanged code or checks stay the same implementation."""
+    unchanged = config is None or config == source.config
+    implementation = source.implementation if unchanged else Implementation(judge=source.judge, config=config)
+    kept = {name: getattr(source, name) for name in SETTINGS}
+    return _draft(source.judge, implementation, source.spec.outputs if outputs is None else outputs, kept | settings)
+
+
+def guess_passes(label: str) -> bool | None:
+    """For a label that came without `passes`: what its name plainly says, if it does."""
+    return _PLAIN_VERDICTS.get(label.strip().lower())
+
+
+def check(draft: Version) -> None:
+    """Refuse a draft that could not run, and put its config and actions in their stored form. Code is really loaded."""
+    _check_outputs(draft)
+    _check_settings(draft)
+    stacking.check(draft)
+    draft.action_groups = actions.sealed(draft.action_groups, draft.judge)
+    if draft.implementation._state.adding:
+        draft.implementation.config = configs.checked(draft)
+        vars(draft).pop("spec", None)
+
+
+def _draft(judge: Judge, implementation: Implementation, outputs: Sequence[Output], settings: dict) -> Version:
+    outputs = outputs or _DEFAULT_OUTPUTS.get(judge.score_type, [])
+    return Version(judge=judge, implementation=implementation, outputs=msgspec.to_builtins(list(outputs)), **settings)
+
+
+def _check_outputs(draft: Version) -> None:
+    names = [output["name"] for output in draft.outputs]
+    if not all(name.strip() and len(name) <= MAX_NAME_LENGTH for name in names):
+        raise Invalid(f"A label's name has 1 to {MAX_NAME_LENGTH} characters.", field="outputs")
+    if len({name.casefold() for name in names}) < len(names):
+        raise Invalid("Two labels have the same name.", field="outputs")
+    if draft.judge.judge_type == JudgeType.DETERMINISTIC:
+        if draft.judge.score_type == ScoreType.NUMERIC:
+            raise Invalid("A template gives one of two labels, not a number.", field="scoreType")
+        if len(names) != 2:
+            raise Invalid("A template has exactly two labels: for a match, then for a miss.", field="outputs")
+    elif draft.judge.score_type != ScoreType.CATEGORICAL and len(names) != 2:
+        raise Invalid(f"A {draft.judge.score_type} evaluator has exactly two labels.", field="outputs")
+    elif draft.judge.judge_type == JudgeType.PROMPT and len(names) < 2:
+        raise Invalid("The model needs at least two labels to choose from.", field="outputs")
+    if len(names) > MAX_LABELS:
+        raise Invalid(f"An evaluator can have at most {MAX_LABELS} labels.", field="outputs")
+
+
+def _check_settings(draft: Version) -> None:
+    try:
+        draft.clean_fields(exclude={field.name for field in Version._meta.fields} - set(SETTINGS))
+    except ValidationError as error:
+        field, messages = next(iter(error.message_dict.items()))
+        raise Invalid(messages[0], field=field) from None
+    if not 0 <= draft.sampling_rate <= 100:
+        raise Invalid("Sampling is a percentage from 0 to 100.", field="sampling_rate")
+    if not isfinite(draft.threshold):
+        raise Invalid("The threshold must be a number.", field="threshold")
+    try:
+        syntax.parse(draft.span_filter)
+    except syntax.FilterError as error:
+        error.field = "span_filter"
+        raise

@@ -1,0 +1,48 @@
+"""The few things that we ask of PostgreSQL beyond the ORM."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import OperationalError, connection, models, transaction
+from psycopg.errors import QueryCanceled
+
+from judgeweb.errors import Refused
+
+
+class TooSlow(Refused):
+    status = 422
+    code = "too_slow"
+
+
+@models.BigIntegerField.register_lookup
+class AnyOf(models.Lookup):
+    """`id__any=ids` is `id__in=ids` with a single parameter, which is many times quicker for thousands of ids."""
+
+    lookup_name = "any"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, params = self.process_lhs(compiler, connection)
+        return f"{column} = ANY(%s::bigint[])", (*params, id_array(self.rhs))
+
+
+models.ForeignKey.register_lookup(AnyOf)
+
+
+def id_array(ids: Iterable[int]) -> str:
+    return "{" + ",".join(map(str, ids)) + "}"
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Stop any query in the block that takes longer. Users' filters can ask for a scan of everything."""
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET LOCAL statement_timeout = %s", [int(seconds * 1000)])
+            yield
+            cursor.execute("SET LOCAL statement_timeout TO DEFAULT")
+    except OperationalError as error:
+        if isinstance(error.__cause__, QueryCanceled):
+            raise TooSlow(f"The search was stopped after {seconds:g} s. Narrow the time range or the filter.") from None
+        raise
