@@ -1,0 +1,222 @@
+"""The components that pages are built from. A template builtin, as are `charts` and `formats`."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from django import template
+from django.forms import BaseForm, BoundField
+from django.template import Context
+from django.template.loader import render_to_string
+from django.templatetags.static import static
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from judgeweb.templatetags.formats import number
+
+register = template.Library()
+
+VERDICT_ICONS = {"pass": "check", "fail": "x", "neutral": "dot", "skipped": "minus", "error": "alert"}
+BANNER_ICONS = {"accent": "info", "pass": "check-circle", "warn": "alert", "fail": "x-circle"}
+TOOLTIP_LENGTH = 400
+
+# Label, icon, page, and the URL namespaces that belong under the entry.
+SECTIONS = [
+    ("Evaluators", "scale", "overview:home", {"overview", "judges"}),
+    ("Spans", "spans", "browse:spans", {"browse", "files"}),
+    ("Runs", "play", "runs:list", {"runs"}),
+    ("Review", "review", "review:home", {"review"}),
+    ("Datasets", "database", "datasets:list", {"datasets"}),
+    ("Alerts", "bell", "alerts:list", {"alerts"}),
+    ("Settings", "settings", "accounts:settings", {"accounts", "providers", "retention"}),
+]
+
+
+@register.simple_tag(takes_context=True)
+def sections(context: Context) -> list[dict[str, Any]]:
+    """The sidebar's entries. Every page of one evaluator is under Evaluators, whichever app serves it."""
+    request = context["request"]
+    here = "judges" if request.path.split("/")[3:4] == ["evaluators"] else request.resolver_match.namespace
+    entries = []
+    for label, symbol, page, namespaces in SECTIONS:
+        try:
+            href = reverse(page, args=[context["project"].slug])
+        except NoReverseMatch:
+            continue
+        entries.append({"label": label, "icon": symbol, "href": href, "current": here in namespaces})
+    return entries
+
+
+@register.simple_tag
+@cache
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name)
+
+
+def _get(result: Any, name: str) -> Any:
+    return result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
+
+
+@register.filter
+def tone(result: Any) -> str:
+    """The tone class of anything that has `status` and `passed`."""
+    unscored = {"skipped": "skipped", "failed": "error"}
+    return (
+        unscored.get(_get(result, "status")) or {True: "pass", False: "fail", None: "neutral"}[_get(result, "passed")]
+    )
+
+
+@register.simple_tag
+def chip(label: str, passes: bool | None = None) -> SafeString:
+    """A label by itself, with no result behind it."""
+    return verdict({"label": label, "passed": passes})
+
+
+@register.simple_tag
+def verdict(result: Any, version: Any = "", score: bool | None = None, explain: bool = False) -> SafeString:
+    """A result as a chip. Its score shows when it says more than the label does, unless `score` decides."""
+    if not result:
+        return SafeString("")
+    kind, value = tone(result), _get(result, "score")
+    label = kind if kind in ("skipped", "error") else _get(result, "label")
+    explanation = _get(result, "explanation") or ""
+    show_score = value is not None and (value not in (0, 1) if score is None else score)
+    html = format_html(
+        '<span class="chip {}" title="{}">{}<span>{}</span>{}{}</span>',
+        kind,
+        f"{label}: {explanation[:TOOLTIP_LENGTH]}" if explanation else label,
+        icon(VERDICT_ICONS[kind]),
+        label,
+        format_html("<small>{}</small>", number(value)) if show_score else "",
+        format_html('<small class="version">v{}</small>', version) if version else "",
+    )
+    if explain and explanation:
+        return format_html('{} <span class="muted text" hx-disable>{}</span>', html, explanation)
+    return html
+
+
+@register.simple_tag
+def stat(label: str, value: Any, note: str = "", tone: str = "") -> SafeString:
+    shown = value if isinstance(value, str) else number(value)
+    return format_html(
+        '<div class="stat"><span>{}</span><strong class="{}">{}</strong><small>{}</small></div>',
+        label,
+        tone,
+        shown,
+        note,
+    )
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: Context, label: str, page: str, *args: Any, count: int | None = None) -> SafeString:
+    """A link in a row of tabs, marked when it leads to the page being shown."""
+    href = reverse(page, args=args)
+    return format_html(
+        '<a href="{}"{}>{}{}</a>',
+        href,
+        SafeString(' aria-current="page"' if href == context["request"].path else ""),
+        label,
+        format_html('<span class="badge">{}</span>', number(count)) if count else "",
+    )
+
+
+@register.simple_block_tag
+def page_header(content: str, title: str, description: str = "", parent: str = "", parent_href: str = "") -> str:
+    return render_to_string(
+        "components/page_header.html",
+        {"content": content, "title": title, "description": description, "parent": parent, "parent_href": parent_href},
+    )
+
+
+@register.simple_block_tag
+def banner(content: str, tone: str = "accent") -> SafeString:
+    role = "alert" if tone == "fail" else "status"
+    return format_html(
+        '<div class="banner {}" role="{}">{}<div>{}</div></div>', tone, role, icon(BANNER_ICONS[tone]), content
+    )
+
+
+@register.simple_block_tag
+def empty_state(content: str, title: str, symbol: str = "search") -> SafeString:
+    return format_html(
+        '<div class="empty"><span class="tile accent">{}</span><h2>{}</h2>{}</div>', icon(symbol), title, content
+    )
+
+
+@register.simple_block_tag
+def snippet(content: str) -> SafeString:
+    return format_html(
+        '<div class="snippet"><pre>{}</pre>{}</div>', SafeString(content.strip("\n").rstrip()), copy_button("")
+    )
+
+
+@register.simple_tag
+def copy_button(text: str, label: str = "Copy") -> SafeString:
+    return format_html(
+        '<button type="button" class="button ghost small square" data-copy="{0}" aria-label="{1}" title="{1}">{2}</button>',
+        text,
+        label,
+        icon("copy"),
+    )
+
+
+@register.simple_block_tag
+def menu(content: str, label: str = "", symbol: str = "") -> SafeString:
+    """A dropdown. With no label its button is three dots."""
+    if label:
+        face = format_html(
+            '<summary class="button">{}{}{}</summary>', symbol and icon(symbol), label, icon("chevron-down")
+        )
+    else:
+        face = format_html('<summary class="button ghost square" aria-label="More actions">{}</summary>', icon("more"))
+    return format_html('<details class="menu">{}<div class="menu-items">{}</div></details>', face, content)
+
+
+@register.simple_tag
+def dialog_head(title: str, wide: bool = False) -> SafeString:
+    return format_html(
+        '<div class="dialog-head{}"><h2 id="dialog-title">{}</h2>'
+        '<button type="button" class="button ghost small square" data-close aria-label="Close">{}</button></div>',
+        " wide" if wide else "",
+        title,
+        icon("x"),
+    )
+
+
+@register.inclusion_tag("components/pager.html", takes_context=True)
+def pager(context: Context, next_cursor: Any) -> dict[str, Any]:
+    return {"request": context["request"], "next_cursor": next_cursor}
+
+
+@register.inclusion_tag("components/form.html")
+def form_fields(form: BaseForm) -> dict[str, Any]:
+    return {"form": form}
+
+
+@register.inclusion_tag("components/field.html")
+def field(field: BoundField, look: str = "", label: str = "", **attrs: Any) -> dict[str, Any]:
+    """A field with its label, help and errors. `look` is "switch" or "segmented"; the rest become attributes."""
+    attrs = {name.replace("_", "-"): value for name, value in attrs.items()}
+    if look == "switch":
+        attrs["role"] = "switch"
+    return {"field": field, "look": look, "label": label or field.label, "control": field.as_widget(attrs=attrs)}
+
+
+@register.inclusion_tag("components/filter.html", takes_context=True)
+def filter_input(
+    context: Context, value: str | None = "", name: str = "filter", error: Any = None, **options: str
+) -> dict[str, Any]:
+    """A filter box with completion. An error that names a column is shown with that part of the filter marked."""
+    fault = None
+    if value and (column := re.search(r"\bcolumn (\d+)", str(error or ""), re.IGNORECASE)):
+        start = int(column[1]) - 1
+        word = re.split(r"(?<=.)\s", value[start:], maxsplit=1)[0]
+        fault = (value[:start], word or "\N{NO-BREAK SPACE}" * 3, value[start + len(word) :])
+    defaults = {"id": f"id_{name}", "label": "Filter", "placeholder": "kind = 'LLM' AND latency_ms > 800"}
+    return (
+        defaults
+        | options
+        | {"project": context["project"], "name": name, "value": value, "error": error, "fault": fault}
+    )
