@@ -155,7 +155,8 @@ def snippet(content: str) -> SafeString:
 @register.simple_tag
 def copy_button(text: str, label: str = "Copy") -> SafeString:
     return format_html(
-        '<button type="button" class="button ghost small square" data-copy="{0}" aria-label="{1}" title="{1}">{2}</button>',
+        '<button type="button" class="button ghost small square" data-copy="{0}" '
+        'aria-label="{1}" title="{1}">{2}</button>',
         text,
         label,
         icon("copy"),
