@@ -67,7 +67,7 @@ class Export(ProjectAPI):
             raise Unsupported(f"The Content-Type must be {PROTOBUF} or {JSON}.")
         batch = DECODERS[self.media_type](_inflated(_body(request._request), request.headers.get("Content-Encoding")))
         if batch.problems and not batch.records:
-            raise Refused(f"No span could be stored: {batch.summary()}.")
+            raise (TooLarge if batch.oversized else Refused)(f"No span could be stored: {batch.summary()}.")
         ingest(project=self.project, records=batch.records)
         reply = ExportTraceServiceResponse()
         if batch.problems:

@@ -54,10 +54,11 @@ class Summary(msgspec.Struct):
     root_ended: bool
 
 
-def ingest(*, project: Project, records: Iterable[SpanRecord], live: bool = True) -> Ingested:
+def ingest(*, project: Project, records: Iterable[SpanRecord], live: bool = True, replace: bool = True) -> Ingested:
     """Store spans in one transaction. A copy of a stored span replaces it only if it is more complete.
 
     Without `live` they are history: live scoring never sees them, so they fire no alerts and spend no money.
+    Without `replace` a stored span always stands.
     """
     records = list(records)
     deliveries = _by_trace(records)
@@ -66,7 +67,7 @@ def ingest(*, project: Project, records: Iterable[SpanRecord], live: bool = True
     with transaction.atomic():
         summaries = _lock_traces(project, deliveries)
         if known := [delivery for delivery in deliveries if delivery.existed]:
-            _drop_repeats(project, known)
+            _drop_repeats(project, known, replace)
             deliveries = [delivery for delivery in deliveries if delivery.spans]
             summaries |= {delivery.trace_id: _summary(delivery) for delivery in known if delivery.spans}
             sql.extend_traces(project.pk, [summaries[delivery.trace_id] for delivery in known if delivery.spans])
@@ -128,7 +129,7 @@ def _lock_traces(project: Project, deliveries: list[Delivery]) -> dict[str, Summ
     return summaries
 
 
-def _drop_repeats(project: Project, known: list[Delivery]) -> None:
+def _drop_repeats(project: Project, known: list[Delivery], replace: bool) -> None:
     """Leave in each delivery only the spans that are new, or more complete than the stored copy."""
     by_id = {delivery.trace_id: delivery for delivery in known}
     stored = Trace.objects.filter(project=project, trace_id__in=by_id)
@@ -137,7 +138,7 @@ def _drop_repeats(project: Project, known: list[Delivery]) -> None:
     copies = sql.stored_spans([(delivery.pk, span_id) for delivery in known for span_id in delivery.spans])
     for copy in copies:
         delivery = by_id[copy.trace_id]
-        if completeness(delivery.spans[copy.span_id]) > completeness(copy):
+        if replace and completeness(delivery.spans[copy.span_id]) > completeness(copy):
             delivery.replacing[copy.span_id] = (copy.pk, copy.revision)
         else:
             del delivery.spans[copy.span_id]

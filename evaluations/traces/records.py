@@ -129,6 +129,6 @@ def _label(value: Any) -> str | None:
 
 def _without_results(attributes: Attributes) -> Attributes:
     """`eval.*` names our own results, so a sender's keys of that form are kept as `sent.eval.*`."""
-    if "eval." not in "".join(attributes):
+    if "_eval." not in "_".join(["", *attributes]):
         return attributes
     return {f"sent.{key}" if _RESULT_KEY.match(key) else key: value for key, value in attributes.items()}

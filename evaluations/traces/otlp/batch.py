@@ -17,11 +17,16 @@ MAX_RESOURCE_BYTES = 256 * MB
 STATUSES = {1: "OK", 2: "ERROR"}
 
 
+class Oversized(BadSpan):
+    pass
+
+
 @dataclass
 class Batch:
     records: list[SpanRecord] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """Why each of the other spans was rejected."""
+    oversized: bool = False
     resource_bytes: int = 0
 
     def add(
@@ -38,6 +43,7 @@ class Batch:
             try:
                 self.records.append(read(span, resource))
             except ValueError as error:
+                self.oversized |= isinstance(error, Oversized)
                 self.problems.append(clean_text(f"span {number}: {error}"))
             except RecursionError:
                 self.problems.append(f"span {number}: {TooDeep()}")
@@ -49,7 +55,7 @@ class Batch:
 
 def check_size(size: int) -> None:
     if size > MAX_SPAN_BYTES:
-        raise BadSpan(f"it is larger than the limit of {MAX_SPAN_BYTES // MB} MB for one span")
+        raise Oversized(f"it is larger than the limit of {MAX_SPAN_BYTES // MB} MB for one span")
 
 
 def hex_id(raw: bytes, size: int, what: str) -> str:

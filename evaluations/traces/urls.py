@@ -1,0 +1,11 @@
+from django.urls import path
+
+from evaluations.traces import api
+
+otlp = [
+    path("v1/traces", api.Export.as_view()),
+    path("otel/v1/traces", api.Export.as_view()),
+    path("api/public/otel/v1/traces", api.LangfuseExport.as_view()),
+]
+
+project_api = [path("traces/<str:trace_id>/tags", api.TraceTags.as_view())]
