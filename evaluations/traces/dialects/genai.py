@@ -53,7 +53,12 @@ class GenAI(Dialect):
             asked = [index for index, message in enumerate(history) if message.role == "user"]
             found: Content = history[: asked[-1] + 1] if asked else None
         else:
-            keys = ("gen_ai.input.messages", "gen_ai.prompt", "gen_ai.tool.call.arguments", "gen_ai.retrieval.query.text")
+            keys = (
+                "gen_ai.input.messages",
+                "gen_ai.prompt",
+                "gen_ai.tool.call.arguments",
+                "gen_ai.retrieval.query.text",
+            )
             found = content(first(attributes, keys), kind)
         if isinstance(found, list) and not any(message.role == "system" for message in found):
             return system_prompt(attributes.get("gen_ai.system_instructions")) + found

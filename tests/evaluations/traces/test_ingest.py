@@ -66,7 +66,11 @@ def test_orphans_are_kept_and_a_late_root_brings_its_session(api):
 
 
 def test_the_roots_session_outranks_one_that_a_library_made_up(api):
-    send(api, span(2, {"gen_ai.operation.name": "chat", "gen_ai.conversation.id": "made-up"}, parent=1), span(3, parent=1))
+    send(
+        api,
+        span(2, {"gen_ai.operation.name": "chat", "gen_ai.conversation.id": "made-up"}, parent=1),
+        span(3, parent=1),
+    )
     send(api, span(1, {"session.id": "real"}))
     assert Trace.objects.get().in_session.session_id == "real"
     assert list(Session.objects.values_list("session_id", "trace_count")) == [("real", 1)]

@@ -5,7 +5,7 @@ from base64 import b64encode
 from datetime import UTC, datetime
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from google.rpc.status_pb2 import Status
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -46,7 +46,15 @@ def test_every_capture_is_read_as_expected(api, name):
     assert sum(row.completion_tokens or 0 for row in stored.values()) == expected["total_completion_tokens"]
     for facts in expected["spans"]:
         row = stored[facts["span_id"]]
-        columns = facts.keys() & {"trace_id", "name", "kind", "model", "prompt_tokens", "completion_tokens", "session_id"}
+        columns = facts.keys() & {
+            "trace_id",
+            "name",
+            "kind",
+            "model",
+            "prompt_tokens",
+            "completion_tokens",
+            "session_id",
+        }
         assert {column: getattr(row, column) for column in columns} == {column: facts[column] for column in columns}
         assert facts.get("input_contains", "") in (row.input or "")
         assert facts.get("output_contains", "") in (row.output or "")
@@ -178,10 +186,12 @@ def test_too_many_spans_are_refused(api):
 
 
 def test_a_database_that_refuses_writes_gives_a_retryable_503(api):
-    with connection.cursor() as cursor:
+    with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET LOCAL transaction_read_only = on")
-    reply = post(api, as_json(span()))
+        reply = post(api, as_json(span()))
+        transaction.set_rollback(True)
     assert (reply.status_code, reply["Retry-After"]) == (503, "1")
+    send(api, span())
 
 
 def test_the_key_names_the_project_and_a_viewers_cannot_send(project, other_project):
