@@ -1,25 +1,48 @@
-"""The `judgeweb` command, which is `manage.py` with a database made ready first."""
+"""The `judgeweb` command, which is `manage.py` with the database made ready first."""
 
 import os
 import sys
-from contextlib import nullcontext
 
-from django.conf import settings
+import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from django.core.management import execute_from_command_line, get_commands
 
-from judgeweb.server.database import DatabaseUnavailable, EmbeddedDatabase
+from judgeweb.server.connection import embedded_database
+from judgeweb.server.database import DatabaseUnavailable
 
-# `serve` starts the database itself, in order to watch over it.
-WITHOUT_DATABASE = {"help", "version", "--version", "check", "spectacular", "serve"}
+WITHOUT_DATABASE = {"help", "version", "check", "spectacular"}
+PREPARE_THEIR_OWN = {"serve", "backup", "restore", "adopt_secret_key"}
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "judgeweb.settings"
     command = sys.argv[1] if len(sys.argv) > 1 else "help"
-    wants_database = command not in WITHOUT_DATABASE and not {"-h", "--help"} & set(sys.argv)
     try:
-        with EmbeddedDatabase(settings.HOME) if settings.EMBEDDED_DATABASE and wants_database else nullcontext():
-            execute_from_command_line(sys.argv)
+        if command in WITHOUT_DATABASE or {"-h", "--help", "--version"} & set(sys.argv):
+            execute_from_command_line()
+        else:
+            _execute_with_database(command)
     except (DatabaseUnavailable, ImproperlyConfigured) as error:
         sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _execute_with_database(command: str) -> None:
+    database = embedded_database()
+    try:
+        if database:
+            database.tied = command == "serve"
+            database.launch()
+        django.setup()  # While PostgreSQL starts.
+        if database:
+            database.wait()
+        ours = get_commands().get(command, "").startswith(("judgeweb", "judges", "evaluations"))
+        if ours and command not in PREPARE_THEIR_OWN:
+            from judgeweb.server.prepare import prepare_database
+
+            prepare_database()
+        execute_from_command_line()
+    finally:
+        if database:
+            database.release()

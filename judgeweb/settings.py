@@ -1,6 +1,7 @@
 """Every setting, read from the environment. docs/operating.md describes the variables."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,7 +12,7 @@ from csp.constants import NONCE, NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
 from judgeweb.server.database import EmbeddedDatabase
-from judgeweb.server.home import make_home, stored_secret_key
+from judgeweb.server.home import last_address, make_home, stored_secret_key
 
 env = environ.Env()
 
@@ -42,8 +43,8 @@ os.environ["JUDGEWEB_CACHE"] = str(CACHE)
 
 DEBUG = env.bool("JUDGEWEB_DEBUG", default=False)
 SECRET_KEY = _text("JUDGEWEB_SECRET_KEY") or stored_secret_key(HOME)
-# Without the variable, `serve` puts the address that it listens on here.
-PUBLIC_URL = _url("JUDGEWEB_URL", "http", "https").rstrip("/") or "http://127.0.0.1:8000"
+CONFIGURED_URL = _url("JUDGEWEB_URL", "http", "https").rstrip("/").lower()
+PUBLIC_URL = CONFIGURED_URL or last_address(HOME)
 if not urlsplit(PUBLIC_URL).hostname or urlsplit(PUBLIC_URL).path:
     raise ImproperlyConfigured("JUDGEWEB_URL must be a host with no path, such as https://judgeweb.example.com.")
 ALLOWED_PRIVATE_HOSTS = _text("JUDGEWEB_ALLOWED_PRIVATE_HOSTS").lower().replace(",", " ").split()
@@ -135,12 +136,11 @@ _database: dict[str, Any] = EmbeddedDatabase(HOME).django_settings if EMBEDDED_D
 DATABASES = {
     "default": {
         **_database,
-        "ENGINE": "django.db.backends.postgresql",
-        "CONN_HEALTH_CHECKS": True,
+        "ENGINE": "judgeweb.server.backend",
         "OPTIONS": {
             "connect_timeout": 5,
             **_database.get("OPTIONS", {}),
-            "pool": {"min_size": 1, "max_size": 20, "max_idle": 30, "timeout": 10, "num_workers": 2},
+            "pool": {"min_size": 1, "max_size": 20, "max_idle": 10, "timeout": 10, "reconnect_timeout": 2},
         },
     }
 }
@@ -148,7 +148,11 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Background work. A message only says that a row is waiting, so none needs to be kept, tracked or answered.
 
-CELERY_BROKER_URL = _text("CELERY_BROKER_URL", "pgmq://")
+CELERY_BROKER_URL = _text("CELERY_BROKER_URL", "pgmq://judgeweb")
+if CELERY_BROKER_URL.startswith("pgmq:"):
+    CELERY_BROKER_TRANSPORT = "judgeweb.server.broker:Transport"
+# A sender does not wait for a broker that is down.
+CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_IGNORE_RESULT = True
@@ -166,6 +170,15 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+PASSWORD_RESET_TIMEOUT = 24 * 3600
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = timedelta(minutes=10)
+# By account and address together, so that a stranger cannot lock the owner out from elsewhere.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_USERNAME_CALLABLE = "judgeweb.accounts.throttle.account_name"
+AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 
 EMAIL_CONFIGURED = bool(_url("EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl"))
 if EMAIL_CONFIGURED:
@@ -186,7 +199,7 @@ CONTENT_SECURITY_POLICY = {
         "frame-ancestors": [NONE],
     }
 }
-CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+CSRF_TRUSTED_ORIGINS = [CONFIGURED_URL] if CONFIGURED_URL else []
 # Cookies ignore ports, so Django's usual names would clash with any other Django site on localhost.
 SESSION_COOKIE_NAME = "judgeweb_session"
 CSRF_COOKIE_NAME = "judgeweb_csrf"

@@ -2,11 +2,15 @@
 
 from django.urls import URLResolver, include, path
 
+from judgeweb.server.health import healthz
+
 pages: list[URLResolver] = []
 
 project_api: list[URLResolver] = []
 
 urlpatterns = [
+    path("healthz", healthz, name="healthz"),
+    path("", include("judgeweb.accounts.urls")),
     path("p/<slug:project>/", include(pages)),
     path("v1/projects/<str:project>/", include(project_api)),
 ]
