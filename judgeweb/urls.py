@@ -6,11 +6,14 @@ from judgeweb.server.health import healthz
 
 pages: list[URLResolver] = []
 
-project_api: list[URLResolver] = []
+project_api: list[URLResolver] = [
+    path("", include("evaluations.traces.api_urls")),
+]
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("", include("judgeweb.accounts.urls")),
+    path("", include("evaluations.traces.urls")),
     path("p/<slug:project>/", include(pages)),
     path("v1/projects/<str:project>/", include(project_api)),
 ]

@@ -2,10 +2,8 @@ from django.urls import path
 
 from evaluations.traces import api
 
-otlp = [
+urlpatterns = [
     path("v1/traces", api.Export.as_view()),
     path("otel/v1/traces", api.Export.as_view()),
     path("api/public/otel/v1/traces", api.LangfuseExport.as_view()),
 ]
-
-project_api = [path("traces/<str:trace_id>/tags", api.TraceTags.as_view())]
