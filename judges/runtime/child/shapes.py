@@ -48,7 +48,7 @@ def _find(module: ModuleType, class_name: str) -> Any:
     names = vars(module)
     if _is_judge(names.get(class_name)):
         return names[class_name]
-    found = [value for value in dict.fromkeys(filter(_is_judge, names.values()))]
+    found = list(dict.fromkeys(filter(_is_judge, names.values())))
     found = [cls for cls in found if cls.__module__ == module.__name__] or found
     # A class that another one extends is its base, not the evaluator.
     found = [cls for cls in found if not any(cls in other.__mro__[1:] for other in found)]

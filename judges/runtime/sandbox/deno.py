@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from judges.runtime import limits
+from judges.runtime import examples, limits
 from judges.runtime.sandbox.policy import RUNTIME
 from judges.runtime.sandbox.program import Program
 from judges.runtime.types import Halt
@@ -55,6 +55,8 @@ def files(program: Program) -> dict[str, bytes]:
 
 
 def encode(request: dict[str, Any]) -> bytes:
+    if "units" in request:
+        request = request | {"units": [{"span": unit} | examples.properties(unit) for unit in request["units"]]}
     try:
         return msgspec.json.encode(request, enc_hook=str)
     except UnicodeEncodeError:

@@ -1,0 +1,29 @@
+import re
+
+# A dataset's column. For spans, name an attribute, such as "attributes.reference".
+REFERENCE = "example.expected_output"
+
+
+class Evaluator:
+    def evaluate(self, span) -> EvaluationResult:
+        output, reference = words(span.text("output")), words(span.text(REFERENCE))
+        shared = longest_common_subsequence(output, reference)
+
+        return EvaluationResult(
+            score=2 * shared / (len(output) + len(reference)) if shared else 0,
+            explanation=f"{shared} of the reference's {len(reference)} words appear in order.",
+        )
+
+
+def words(text):
+    return re.findall(r"\w+", text.casefold())
+
+
+def longest_common_subsequence(first, second):
+    above = [0] * (len(second) + 1)
+    for word in first:
+        row = [0]
+        for at, other in enumerate(second):
+            row.append(above[at] + 1 if word == other else max(above[at + 1], row[at]))
+        above = row
+    return above[-1]
