@@ -4,7 +4,9 @@ from django.urls import URLResolver, include, path
 
 from judgeweb.server.health import healthz
 
-pages: list[URLResolver] = []
+pages: list[URLResolver] = [
+    path("", include("judges.urls")),
+]
 
 project_api: list[URLResolver] = [
     path("", include("evaluations.traces.api_urls")),

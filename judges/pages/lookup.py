@@ -1,0 +1,17 @@
+"""Finding the judge and the version that a page's address names."""
+
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+
+from judges.models import Judge, Number, Version
+from judgeweb.accounts.access import PageRequest
+
+
+def find_judge(request: PageRequest, judge_id: UUID) -> Judge:
+    return get_object_or_404(request.project.judges.select_related("production", "shadow"), pk=judge_id)
+
+
+def find_version(judge: Judge, number: str | None) -> Version:
+    """The latest version, unless a number is given."""
+    return judge.version(Number.parse(number)) if number else judge.latest()
