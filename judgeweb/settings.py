@@ -59,6 +59,7 @@ INSTALLED_APPS = [
     "evaluations.datasets",
     "evaluations.scoring",
     "evaluations.runs",
+    "evaluations.review",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -126,8 +127,8 @@ REST_FRAMEWORK = {
 }
 
 # Called with (candidate, assessment) before a promotion, and with the promotion after it or a rollback.
-PROMOTION_CHECKS: list[str] = []
-PROMOTION_LISTENERS: list[str] = []
+PROMOTION_CHECKS = ["evaluations.review.evidence.check"]
+PROMOTION_LISTENERS = ["evaluations.review.services.fulfil_request"]
 
 # The database
 

@@ -1,4 +1,4 @@
-"""Which units a filter, a time range and a sample select. Lists, previews, runs, live scoring and export all ask here."""
+"""Which units a filter, a time range and a sample select. Lists, tests, runs, live scoring and export all ask here."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -50,6 +50,11 @@ def judged_by(
     if version.scope == "span":
         found = found.filter(finished=True)
     return found.filter(sampled(sampling_rate))
+
+
+def unscored(version: Version, found: QuerySet) -> QuerySet:
+    """Those of the units that have no up-to-date result of this version."""
+    return found.filter(~Exists(version.results.filter(unit_id=OuterRef("pk"), revision__gte=OuterRef("revision"))))
 
 
 def sampled(rate: float) -> Q:

@@ -152,16 +152,21 @@ def parse(text: str) -> Node | None:
         raise _explain(error, text) from None
 
 
-def verdicts(node: Node | None) -> Iterator[Verdict]:
-    """Every result that a filter names."""
-    match node:
-        case Test(field=Verdict() as verdict):
-            yield verdict
-        case Not():
-            yield from verdicts(node.node)
-        case Group():
-            for child in node.nodes:
-                yield from verdicts(child)
+def tests(*nodes: Node | None) -> Iterator[Test]:
+    """Every comparison in these filters."""
+    for node in nodes:
+        match node:
+            case Test():
+                yield node
+            case Not():
+                yield from tests(node.node)
+            case Group():
+                yield from tests(*node.nodes)
+
+
+def verdicts(*nodes: Node | None) -> list[Verdict]:
+    """Every result that these filters name."""
+    return [test.field for test in tests(*nodes) if isinstance(test.field, Verdict)]
 
 
 def literal(text: str) -> str:
