@@ -1,6 +1,6 @@
 """What goes into scoring and what comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, Literal, Protocol
@@ -62,13 +62,49 @@ class Halt(Exception):
     """No unit can be scored until someone acts: a bad provider key, a spent budget, a sandbox that cannot confine."""
 
 
+class Interrupted(Halt):
+    """A halt part of the way through. `done` has what was finished before it, by position, and None for the rest."""
+
+    def __init__(self, halt: Halt, done: list[Any]) -> None:
+        super().__init__(str(halt))
+        self.halt, self.done = halt, done
+
+
 class ModelError(Exception):
     """One call to a model failed for good."""
 
 
+class Question(msgspec.Struct, frozen=True):
+    """`schema` is the JSON Schema of the answer, for models that can be held to one."""
+
+    prompt: str
+    system: str | None = None
+    level: str = "lite"
+    schema: dict[str, Any] | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+
+class Reply(msgspec.Struct):
+    """`cost` is in US dollars, or None if the price is unknown. A `cached` reply was paid for on an earlier call."""
+
+    text: str
+    model: str
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float | None = None
+    ending: Literal["done", "cut_off", "refused"] = "done"
+    cached: bool = False
+    notes: tuple[str, ...] = ()
+
+
 class Models(Protocol):
-    """The project's model providers, as code in the sandbox may use them. Safe to call from many threads."""
+    """The project's model providers. Safe to call from many threads."""
 
     def llm(self, prompt: str, *, system: str | None = None, level: str = "lite") -> str: ...
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]: ...
+
+    def ask_all(self, questions: Sequence[Question], usable: Callable[[Reply], bool]) -> list[Reply | ModelError]:
+        """Ask concurrently. A reply that is not `usable` is not cached, so a retry asks again. Raises Interrupted."""
+        ...
