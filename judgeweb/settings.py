@@ -25,6 +25,10 @@ def _url(name: str, *schemes: str) -> str:
     url = _text(name)
     if url and url.partition("://")[0].lower() not in schemes:
         raise ImproperlyConfigured(f"{name} must start with {' or '.join(f'{scheme}://' for scheme in schemes)}.")
+    try:
+        _ = urlsplit(url).port
+    except ValueError:
+        raise ImproperlyConfigured(f"{name} has a bad host or port. Percent-encode any / ? # in a password.") from None
     return url
 
 
@@ -149,9 +153,9 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Background work. A message only says that a row is waiting, so none needs to be kept, tracked or answered.
 
-CELERY_BROKER_URL = _text("CELERY_BROKER_URL", "pgmq://judgeweb")
-if CELERY_BROKER_URL.startswith("pgmq:"):
-    CELERY_BROKER_TRANSPORT = "judgeweb.server.broker:Transport"
+CELERY_BROKER_URL = _url("CELERY_BROKER_URL", "redis", "rediss", "redis+socket", "amqp", "amqps")
+if not CELERY_BROKER_URL:
+    CELERY_BROKER_URL, CELERY_BROKER_TRANSPORT = "pgmq://judgeweb", "judgeweb.server.broker:Transport"
 # A sender does not wait for a broker that is down.
 CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None

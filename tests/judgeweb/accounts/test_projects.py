@@ -17,7 +17,9 @@ def test_developer_cannot_create_a_project(developer):
     assert Project.objects.count() == 1
 
 
-@pytest.mark.parametrize(("name", "slug"), [("Support bot!", "support-bot-2"), ("客服", "project"), ("Resolve", "resolve-2")])
+@pytest.mark.parametrize(
+    ("name", "slug"), [("Support bot!", "support-bot-2"), ("客服", "project"), ("Resolve", "resolve-2")]
+)
 def test_every_name_gets_a_free_id(project, name, slug):
     assert create_project(name=name).slug == slug
 
