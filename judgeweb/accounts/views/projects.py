@@ -57,5 +57,5 @@ def audit_log(request: PageRequest) -> HttpResponse:
         entries = entries.filter(pk__lt=int(before[:18]))
     found = list(entries[: AUDIT_PAGE + 1])
     older = found[AUDIT_PAGE - 1].pk if len(found) > AUDIT_PAGE else None
-    context = {"entries": found[:AUDIT_PAGE], "older": older, "search": search}
+    context = {"log": found[:AUDIT_PAGE], "older": older, "search": search}
     return render(request, "accounts/audit_log.html", context)

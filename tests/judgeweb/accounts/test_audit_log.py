@@ -10,7 +10,7 @@ def test_pages_cover_this_projects_entries_newest_first(admin, viewer, outsider)
     client = signed_in(viewer)
     first = client.get(AUDIT).context
     second = client.get(AUDIT, {"cursor": first["older"]}).context
-    assert [int(entry.summary) for entry in first["entries"] + second["entries"]] == list(range(59, -1, -1))
+    assert [int(entry.summary) for entry in first["log"] + second["log"]] == list(range(59, -1, -1))
     assert second["older"] is None
     assert signed_in(outsider).get(AUDIT).status_code == 404
 

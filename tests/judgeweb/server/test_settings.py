@@ -13,6 +13,7 @@ from tests.support.server import ROOT
 
 def manage(*arguments, **variables):
     command = [sys.executable, ROOT / "manage.py", *arguments]
+    variables["DJANGO_ALLOW_ASYNC_UNSAFE"] = ""
     return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
 
 

@@ -50,12 +50,13 @@ def test_worker_with_its_own_disk_serves_through_redis(postgres, redis):
 
     del elsewhere.env["JUDGEWEB_SECRET_KEY"]
     assert "another secret key" in elsewhere.manage("worker", check=False, timeout=60).stderr
+    shutil.rmtree(elsewhere.folder)
 
 
 def test_database_that_would_miss_matches_is_refused(postgres):
     with psycopg.connect(postgres, autocommit=True) as session:
         check_server(session)
         session.execute("CREATE DATABASE ascii TEMPLATE template0 LOCALE_PROVIDER libc LOCALE 'C'")
-    with psycopg.connect(make_conninfo(postgres, dbname="ascii")) as session:
-        with pytest.raises(DatabaseUnavailable, match="beyond ASCII"):
-            check_server(session)
+    ascii_only = psycopg.connect(make_conninfo(postgres, dbname="ascii"))
+    with ascii_only, pytest.raises(DatabaseUnavailable, match="beyond ASCII"):
+        check_server(ascii_only)
