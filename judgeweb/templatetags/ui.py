@@ -21,6 +21,21 @@ register = template.Library()
 VERDICT_ICONS = {"pass": "check", "fail": "x", "neutral": "dot", "skipped": "minus", "error": "alert"}
 BANNER_ICONS = {"accent": "info", "pass": "check-circle", "warn": "alert", "fail": "x-circle"}
 TOOLTIP_LENGTH = 400
+KINDS = {
+    "LLM": ("sparkles", "series-1"),
+    "AGENT": ("bot", "series-3"),
+    "CHAIN": ("link", "series-5"),
+    "TOOL": ("tool", "series-4"),
+    "RETRIEVER": ("search", "series-2"),
+    "RERANKER": ("filter", "series-2"),
+    "EMBEDDING": ("hash", "series-6"),
+    "GUARDRAIL": ("shield", "series-6"),
+    "EVALUATOR": ("scale", "series-6"),
+    "PROMPT": ("text", "series-5"),
+    "TRACE": ("spans", "skipped"),
+    "SESSION": ("chat", "series-1"),
+}
+OTHER_KIND = ("box", "skipped")
 
 # Label, icon, page, and the URL namespaces that belong under the entry.
 SECTIONS = [
@@ -95,6 +110,21 @@ def verdict(result: Any, version: Any = "", score: bool | None = None, explain: 
     if explain and explanation:
         return format_html('{} <span class="muted text" hx-disable>{}</span>', html, explanation)
     return html
+
+
+@register.filter
+def kind_tone(kind: str) -> str:
+    return KINDS.get(kind, OTHER_KIND)[1]
+
+
+@register.simple_tag
+def kind_tile(kind: str, failed: bool = False) -> SafeString:
+    """A span's kind as an icon, which gives way to a warning if the span ended in an error."""
+    symbol, tone = ("alert", "fail") if failed else KINDS.get(kind, OTHER_KIND)
+    label = f"{kind}, ended with an error" if failed else kind
+    return format_html(
+        '<span class="tile kind {0}" role="img" aria-label="{1}" title="{1}">{2}</span>', tone, label, icon(symbol)
+    )
 
 
 @register.simple_tag

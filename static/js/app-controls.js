@@ -64,4 +64,13 @@ on("htmx:beforeRequest", "[data-row-link]", (link, { detail }) => {
   link.closest("[data-row]").setAttribute("aria-current", "true");
 });
 
+on("htmx:beforeRequest", ".tree > .node", (node) => {
+  node.parentElement.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  node.setAttribute("aria-current", "true");
+});
+
+on("htmx:afterSwap", "#panel", (panel, { target }) => {
+  if (target === panel) panel.querySelector(".node[aria-current]")?.scrollIntoView({ block: "center" });
+});
+
 on("change", "[data-submit]", (_, { target }) => target.form.requestSubmit());
