@@ -6,10 +6,12 @@ from judgeweb.server.health import healthz
 
 pages: list[URLResolver] = [
     path("", include("judges.urls")),
+    path("", include("evaluations.browse.urls")),
 ]
 
 project_api: list[URLResolver] = [
     path("", include("evaluations.traces.api_urls")),
+    path("", include("evaluations.browse.api")),
 ]
 
 urlpatterns = [
