@@ -21,6 +21,6 @@ def refusals_on(form: Form) -> Iterator[None]:
         form.add_error(refusal.field if refusal.field in form.fields else None, refusal.message)
 
 
-def full_link(request: HttpRequest, path: str) -> str:
-    """A link for the reader to pass on."""
-    return settings.CONFIGURED_URL + path if settings.CONFIGURED_URL else request.build_absolute_uri(path)
+def server_url(request: HttpRequest) -> str:
+    """This server's address, for links and snippets that the reader passes on."""
+    return settings.CONFIGURED_URL or f"{request.scheme}://{request.get_host()}"

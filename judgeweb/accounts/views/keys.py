@@ -9,7 +9,7 @@ from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.forms import KeyForm
 from judgeweb.accounts.models import Role
 from judgeweb.accounts.services import keys
-from judgeweb.accounts.views.helpers import full_link, posted, refusals_on
+from judgeweb.accounts.views.helpers import posted, refusals_on, server_url
 
 
 @page(Role.ADMIN)
@@ -21,7 +21,7 @@ def api_keys(request: PageRequest) -> HttpResponse:
             token = keys.create_key(actor=request.actor, **form.cleaned_data)
             form, shown_once = KeyForm(), {"token": token, "token_role": form.cleaned_data["role"]}
     listed = request.project.keys.order_by(F("revoked_at").desc(nulls_first=True), "-pk")
-    context = {"form": form, "keys": listed, "server": full_link(request, ""), **shown_once}
+    context = {"form": form, "keys": listed, "server": server_url(request), **shown_once}
     return render(request, "accounts/keys.html", context)
 
 

@@ -12,7 +12,7 @@ from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.forms import RoleForm
 from judgeweb.accounts.models import Role, User
 from judgeweb.accounts.services import passwords, people
-from judgeweb.accounts.views.helpers import full_link
+from judgeweb.accounts.views.helpers import server_url
 
 
 @page(Role.VIEWER)
@@ -22,7 +22,7 @@ def members(request: PageRequest) -> HttpResponse:
         return _members_page(request)
     role = request.POST.get("role", "")
     path = reverse("accounts:join", args=[people.invite(actor=request.actor, role=role)])
-    return _members_page(request, invitation_link=full_link(request, path), invited_role=role)
+    return _members_page(request, invitation_link=server_url(request) + path, invited_role=role)
 
 
 @page(Role.ADMIN)
@@ -52,7 +52,7 @@ def remove_member(request: PageRequest, membership_id: int) -> HttpResponse:
 def password_link(request: PageRequest, membership_id: int) -> HttpResponse:
     path = passwords.reset_path_for_member(actor=request.actor, membership_id=membership_id)
     member = request.project.memberships.get(pk=membership_id).user
-    return _members_page(request, password_link=full_link(request, path), password_for=member)
+    return _members_page(request, password_link=server_url(request) + path, password_for=member)
 
 
 def _members_page(request: PageRequest, **shown_once: Any) -> HttpResponse:

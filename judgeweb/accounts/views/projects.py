@@ -8,7 +8,7 @@ from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.forms import ProjectForm
 from judgeweb.accounts.models import Role
 from judgeweb.accounts.services import projects
-from judgeweb.accounts.views.helpers import full_link, posted, refusals_on
+from judgeweb.accounts.views.helpers import posted, refusals_on, server_url
 
 AUDIT_PAGE = 50
 
@@ -41,7 +41,7 @@ def general(request: PageRequest) -> HttpResponse:
             projects.rename_project(actor=request.actor, name=form.cleaned_data["name"])
             messages.success(request, "The name is saved.")
             return redirect("accounts:settings", request.project.slug)
-    context = {"form": form, "server": full_link(request, ""), "organization_id": projects.ORGANIZATION_ID}
+    context = {"form": form, "server": server_url(request), "organization_id": projects.ORGANIZATION_ID}
     return render(request, "accounts/general.html", context)
 
 

@@ -25,6 +25,13 @@ def test_key_is_shown_once_and_not_stored(admin, project):
     assert key not in client.get(KEYS).text + str(ApiKey.objects.values()) + str(project.audit.values())
 
 
+def test_new_ingest_key_comes_with_this_servers_endpoint(admin, settings):
+    client, form = signed_in(admin), {"name": "Exporter", "role": "ingest"}
+    assert "ENDPOINT=http://testserver/v1/traces\n" in client.post(KEYS, form).text
+    settings.CONFIGURED_URL = "https://judge.example.com"
+    assert "ENDPOINT=https://judge.example.com/v1/traces\n" in client.post(KEYS, form).text
+
+
 def test_revoked_key_opens_nothing(admin, outsider):
     key = create_key(actor=admin, name="CI", role="admin")
     path = f"settings/keys/{ApiKey.objects.get().pk}/revoke/"
