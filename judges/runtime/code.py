@@ -135,7 +135,10 @@ def _names_a_model(name: str, source: bytes) -> bool:
 
 
 def _outputs(loaded: Loaded, trees: list[ast.Module]) -> tuple[str, tuple[Output, ...]]:
-    score_type, outputs = labels.find(trees)
+    try:
+        score_type, outputs = labels.find(trees)
+    except RecursionError:
+        score_type, outputs = labels.find([])
     score_type = loaded.score_type or score_type
     if loaded.categories:
         outputs = tuple(

@@ -33,12 +33,14 @@ _is_index = re.compile(r"-?[0-9]{1,9}").fullmatch
 class Missing(KeyError):
     """The unit lacks a field, so it is skipped."""
 
+    PREFIX = "No value for "
+
     def __init__(self, path: str) -> None:
         super().__init__(path)
         self.path = path
 
     def __str__(self) -> str:
-        return f"No value for {self.path}."
+        return f"{self.PREFIX}{self.path}."
 
 
 def check(path: str) -> None:

@@ -20,8 +20,8 @@ def scored(
     metadata: dict[str, Any] | None = None,
 ) -> Outcome:
     """A verdict from a label, a yes or no, a score, or several of them. It is a failure if they make no verdict."""
-    if score is not None and not math.isfinite(score):
-        return failed(f"The score is {score}, which is not a finite number.")
+    if score is not None and not abs(score) <= limits.SCORE:
+        return failed(f"The score is {score}. It must be a finite number, at most {limits.SCORE:g} in size.")
     if isinstance(label, bool):
         score = float(label) if score is None else score
         label, passes = _yes_or_no(spec, label)

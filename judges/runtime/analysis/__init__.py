@@ -5,14 +5,16 @@ import warnings
 
 MAX_SOURCE_BYTES = 200_000
 
+# A doubtful escape in a user's code is no news for our log.
+warnings.filterwarnings("ignore", module="<evaluator>")
+
 
 def parse(source: bytes) -> ast.Module | None:
     """None for code that does not parse, or is too large to parse outside the sandbox."""
     if len(source) > MAX_SOURCE_BYTES:
         return None
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source.decode("utf-8-sig"))
+        return ast.parse(source.decode("utf-8-sig"), "<evaluator>")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

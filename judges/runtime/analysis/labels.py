@@ -10,6 +10,7 @@ from judges.runtime.types import Output
 
 RESULT_ARGUMENTS = ("score", "label", "explanation", "metadata", "passed")
 ENTRY_POINTS = ("evaluate", "async_evaluate", "judge")
+MAX_PLACES = 100
 
 Result = dict[str, ast.expr]
 
@@ -20,7 +21,7 @@ def find(trees: list[ast.Module]) -> tuple[str, tuple[Output, ...]]:
     kinds = set()
     for tree in trees:
         assigned = _assignments(tree)
-        for result in _results(tree):
+        for result in _results(tree)[:MAX_PLACES]:
             kinds.add("categorical" if "label" in result else "binary" if "answer" in result else "numeric")
             for label, score in _pairs(result.get("label"), result.get("passed", result.get("score")), assigned):
                 if name := label.strip()[: limits.LABEL_CHARS]:
@@ -77,9 +78,9 @@ def _pairs(
     label: ast.expr | None, score: ast.expr | None, assigned: dict[str, list[ast.expr]]
 ) -> Iterable[tuple[str, ast.expr | None]]:
     """Each literal label, with the score that goes with it."""
-    scores = assigned.get(score.id, []) if isinstance(score, ast.Name) else []
+    scores = assigned.get(score.id, [])[:MAX_PLACES] if isinstance(score, ast.Name) else []
     if isinstance(label, ast.Name):
-        labels = assigned.get(label.id, [])
+        labels = assigned.get(label.id, [])[:MAX_PLACES]
         for each in labels:
             # Assigned side by side, they belong together.
             beside = sorted(scores, key=lambda node: abs(node.lineno - each.lineno))

@@ -31,14 +31,14 @@ def reads(program: Program) -> frozenset[str] | None:
     if tree is None:
         return None
     try:
-        return frozenset(Reader(tree, program.mapping).read())
+        return frozenset(Reader(tree, program).read())
     except (Unknown, RecursionError):
         return None
 
 
 class Reader:
-    def __init__(self, tree: ast.Module, mapping: dict[str, str]) -> None:
-        self.tree, self.mapping = tree, mapping
+    def __init__(self, tree: ast.Module, program: Program) -> None:
+        self.tree, self.mapping, self.class_name = tree, program.mapping, program.class_name
         self.parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
         self.functions = {node.name: node for node in ast.walk(tree) if isinstance(node, Function)}
         self.bindings = Counter(bound_names(tree))
@@ -55,7 +55,9 @@ class Reader:
         bases = [ast.unparse(base).partition("[")[0] for base in cls.bases]
         if any(base not in SDK_BASES or self.bindings[base] for base in bases):
             raise Unknown
-        if any(isinstance(node, ast.ClassDef) and cls.name in map(ast.unparse, node.bases) for node in self.parents):
+        # A class that is named anywhere may be extended or wrapped there.
+        named = any(isinstance(node, ast.Name) and node.id == cls.name for node in self.parents)
+        if named or self.parents[cls] is not self.tree or self.class_name not in ("", cls.name):
             raise Unknown
         for name in entries:
             yield from self._entry(self._plain_function(name))

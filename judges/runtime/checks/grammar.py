@@ -15,6 +15,7 @@ MAX_DEPTH = 10
 MAX_CHECKS = 100
 MAX_KEYWORDS = 10_000
 MAX_PATTERN_CHARS = 10_000
+MAX_SCHEMA_DEPTH = 64
 MAX_CHARS = 1_000_000
 
 OPERATORS = {"lt": "<", "lte": "<=", "eq": "==", "gte": ">=", "gt": ">"}
@@ -149,6 +150,8 @@ def _json_schema(node: Check) -> Check:
         raise Invalid(f"Not valid JSON: {error}.", "schema") from None
     if not isinstance(schema, dict | bool):
         raise Invalid("Give a JSON schema.", "schema")
+    if _is_deeper(schema, MAX_SCHEMA_DEPTH):
+        raise Invalid(f"A schema can be nested at most {MAX_SCHEMA_DEPTH} deep.", "schema")
     try:
         jsonschema_rs.validator_for(json.loads(_text(text, "schema")), offline=True)
     except Invalid:
@@ -158,6 +161,11 @@ def _json_schema(node: Check) -> Check:
         raise Invalid(f"Not a usable JSON schema (a $ref is never fetched): {cause}", "schema") from None
     # PostgreSQL cannot store NUL in JSON, but it can store the escape as text.
     return {"schema": text if "\\u0000" in text else schema}
+
+
+def _is_deeper(value: Any, depth: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth < 0 or any(_is_deeper(item, depth - 1) for item in inner)
 
 
 def _threshold(node: Check) -> Check:

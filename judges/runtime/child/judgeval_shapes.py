@@ -8,6 +8,7 @@ from .judgeval import BaseResponse, CustomExample, Example, Trace, TraceCustomSc
 from .results import Refusal
 from .shapes import Adapter, is_async
 from .span import EvaluationResult
+from .turn import Skip
 
 Unit = dict[str, Any]
 
@@ -75,6 +76,9 @@ def _scorer(cls: Any, make: Callable[[], Any]) -> Adapter:
 
 def _read(scorer: Any, returned: Any) -> EvaluationResult:
     if scorer.error is not None:
+        # The documented way to write a scorer catches every exception, even the one that means a skip.
+        if str(scorer.error).startswith(fields.Missing.PREFIX):
+            raise Skip(scorer.error)
         raise Refusal(str(scorer.error) or "The scorer reported an error.")
     if scorer.score is None:
         if not isinstance(returned, int | float):

@@ -1,5 +1,6 @@
 """Loads one evaluator, then scores each batch that the parent sends."""
 
+import gc
 import mmap
 import os
 import sys
@@ -31,6 +32,9 @@ class Server:
         sys.stdout = sys.stderr = turn.Printer()  # type: ignore[assignment]
         program = self.channel.receive()
         self.load(program)
+        # A batch is thousands of containers, none of them garbage until it ends.
+        gc.freeze()
+        gc.set_threshold(10_000)
         if program["calls_models"]:
             self.serve_with_models()
         while True:
@@ -42,6 +46,7 @@ class Server:
         self.files = loading.file_names(program)
         try:
             self.judge = shapes.adapt(loading.load(program), program)
+            self.printed_on_import = turn.current.logs
             self.channel.send(loaded=self.judge.info)
         except MemoryError:
             results.leave_for_lack_of_memory()
@@ -82,6 +87,7 @@ class Server:
     async def work(self, units: Numbered, debug: bool, rows_per_reply: int) -> None:
         judge, is_async, progress, scored = self.judge.call, self.judge.is_async, self.progress, results.scored
         mine = turn.current = turn.Turn()
+        mine.logs = self.printed_on_import
         rows: list[results.Row] = []
         due = monotonic() + SECONDS_PER_REPLY
         for index, unit in units:
