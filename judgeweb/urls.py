@@ -10,6 +10,7 @@ pages: list[URLResolver] = [
 ]
 
 project_api: list[URLResolver] = [
+    path("", include("judges.api.urls")),
     path("", include("evaluations.traces.api_urls")),
     path("", include("evaluations.browse.api")),
 ]
@@ -18,6 +19,10 @@ urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("", include("judgeweb.accounts.urls")),
     path("", include("evaluations.traces.urls")),
+    path("v1/", include("judges.api.downloads")),
+    path("v1/", include("evaluations.projects")),
     path("p/<slug:project>/", include(pages)),
     path("v1/projects/<str:project>/", include(project_api)),
 ]
+
+handler404 = "judgeweb.api.not_found"

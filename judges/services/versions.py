@@ -101,12 +101,17 @@ def _insert(judge: Judge) -> None:
 def _store(actor: Actor, draft: Version, number: Number, note: str) -> None:
     if draft.implementation._state.adding:
         draft.implementation.save(force_insert=True)
-    draft.outputs = [output | {"id": str(_label_id(draft.judge, output))} for output in draft.outputs]
+    before = draft.judge.versions.order_by("pk").values_list("outputs", flat=True).last() or []
+    described = {output["name"]: output["description"] for output in before}
+    draft.outputs = [output | {"id": str(_label_id(draft.judge, output, described))} for output in draft.outputs]
     draft.major, draft.minor = number
     draft.author, draft.note = actor.name, note
     draft.save(force_insert=True)
 
 
-def _label_id(judge: Judge, output: dict) -> UUID:
+def _label_id(judge: Judge, output: dict, described: dict[str, str]) -> UUID:
     """A name that the judge has used before is the same label, so people's labels and old results still line up."""
-    return judge.labels.get_or_create(name=output["name"], defaults={"description": output["description"]})[0].pk
+    description = {"description": output["description"]}
+    # Only a description that this version rewords replaces the label's, which can also be edited by itself.
+    reworded = description if output["description"] not in ("", described.get(output["name"])) else {}
+    return judge.labels.update_or_create(name=output["name"], defaults=reworded, create_defaults=description)[0].pk

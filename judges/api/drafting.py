@@ -1,0 +1,178 @@
+"""Valid request bodies, turned into drafts."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from judges.api import code, requests
+from judges.models import Cadence, Judge, JudgeType, Number, Scope, ScoreType, Version
+from judges.runtime.types import Output
+from judges.services import configs, drafts
+from judges.services.configs import Config
+from judgeweb.accounts.models import Project
+from judgeweb.api import problems
+from judgeweb.errors import Invalid, NotFound, Refused
+
+Body = dict[str, Any]
+
+_WIRE_NAMES = {
+    **{
+        ours: f"advancedSettings.{name}"
+        for name, field in requests.Settings().fields.items()
+        for ours in (name, field.source)
+    },
+    "bundle": "config.bundleBase64",
+    "requirementsPath": "config.requirementsPath",
+}
+_REQUIRED_CONFIG: dict[str, list[str]] = {JudgeType.PROMPT: ["prompt"], JudgeType.DETERMINISTIC: ["expression"]}
+
+
+@contextmanager
+def wire_names(body: str, version: str = "") -> Iterator[None]:
+    """Make a refusal name its field by its path in the request. `version` is where `body` has the settings."""
+    try:
+        yield
+    except Refused as error:
+        if name := _WIRE_NAMES.get(error.field, error.field):
+            on_the_judge = name == "name" or name.startswith("config")
+            error.field = ".".join(filter(None, [body, "" if on_the_judge else version, name]))
+        raise
+
+
+def first_draft(project: Project, body: Body) -> Version:
+    judge_type, first = body["judgeType"], body["initialVersion"]
+    given = _given_config(judge_type, body["config"], required=_REQUIRED_CONFIG.get(judge_type, []))
+    if judge_type == JudgeType.CUSTOM:
+        if "bundle" not in given and "source" not in given:
+            raise Invalid("Give bundleBase64 or source.", field="config")
+        given = code.changed({}, given)
+    return new_draft(project, body["name"], judge_type, given, first, body.get("judgeDescription") or "")
+
+
+def new_draft(project: Project, name: str, judge_type: str, config: Config, first: Body, description: str) -> Version:
+    score_type = first.get("scoreType")
+    settings = {"scope": Scope.TRACE} | _settings(first, Version(scope=Scope.TRACE))
+    outputs: Sequence[Output] = ()
+    if judge_type == JudgeType.CUSTOM and not (score_type and "outputs" in first):
+        config, info = configs.loaded(config)
+        score_type = score_type or (ScoreType.CATEGORICAL if "outputs" in first else info.score_type)
+        if score_type == info.score_type:
+            outputs = [Output(o.name, _or_guess(o.passes, o.name), o.description) for o in info.outputs]
+        if info.threshold is not None:
+            settings.setdefault("threshold", info.threshold)
+    elif not score_type:
+        raise Invalid("This field is required.", field="scoreType")
+    elif score_type == ScoreType.CATEGORICAL and "outputs" not in first:
+        raise Invalid("A categorical evaluator needs its labels.", field="outputs")
+    if "outputs" in first:
+        outputs = _outputs(first["outputs"], score_type, None)
+    types = {"judge_type": judge_type, "score_type": score_type}
+    return drafts.new_draft(
+        project=project, name=name, description=description, config=config, outputs=outputs, **types, **settings
+    )
+
+
+def snapshot(judge: Judge, body: Body) -> Version:
+    """The draft for `newVersion`. What Judgment's snapshot has no key for comes from the latest version."""
+    _check_types(judge, body)
+    if judge.score_type == ScoreType.CATEGORICAL and "outputs" not in body:
+        raise Invalid("A categorical evaluator needs its labels.", field="outputs")
+    required = [*requests.PromptConfig().fields] if judge.judge_type == JudgeType.PROMPT else None
+    given = _given_config(judge.judge_type, body["config"], required or _REQUIRED_CONFIG.get(judge.judge_type, []))
+    if judge.judge_type == JudgeType.CUSTOM and not given.keys() & {"bundle", "source", "source_version"}:
+        raise Invalid("Give bundleBase64, source or sourceVersion.", field="config")
+    return changed(judge.latest(), body, given)
+
+
+def copy(judge: Judge, body: Body) -> Version:
+    """The draft for `newVersionFromSource`."""
+    _check_types(judge, body)
+    source = source_version(judge, body["sourceVersion"], "sourceVersion")
+    return changed(source, body, _given_config(judge.judge_type, body.get("config", {}), required=[]))
+
+
+def changed(base: Version, body: Body, given: Config) -> Version:
+    judge, owner = base.judge, base
+    if "source_version" in given:
+        owner = source_version(judge, given["source_version"], "config.sourceVersion")
+    config = code.changed(owner.config, given) if judge.judge_type == JudgeType.CUSTOM else owner.config | given
+    outputs = _outputs(body.get("outputs", [{"name": o["name"]} for o in base.outputs]), judge.score_type, base)
+    draft = drafts.draft_from(base, config=config, outputs=outputs, **_settings(body, base))
+    if config == owner.config:
+        draft.implementation = owner.implementation
+    return draft
+
+
+def source_version(judge: Judge, number: Number, field: str) -> Version:
+    try:
+        return judge.version(number)
+    except NotFound as error:
+        raise Invalid(error.message, field=field) from None
+
+
+def _check_types(judge: Judge, body: Body) -> None:
+    for field, own in (("judgeType", judge.judge_type), ("scoreType", judge.score_type)):
+        if body.get(field, own) != own:
+            raise Invalid(f"This evaluator's is “{own}”, and it cannot change.", field=field)
+
+
+def _given_config(judge_type: str, data: Body, required: list[str]) -> Config:
+    form = requests.CONFIGS[judge_type](data=data)
+    for name in required:
+        form.fields[name].required = True
+    if not form.is_valid():
+        field, errors = next(iter(form.errors.items()))
+        raise Invalid("; ".join(problems(errors)), field=f"config.{field}")
+    given = dict(form.validated_data)
+    if len(given.keys() & {"bundle", "source", "source_version"}) > 1:
+        raise Invalid("Give just one of bundleBase64, source and sourceVersion.", field="config")
+    return given
+
+
+def _settings(body: Body, base: Version) -> dict[str, Any]:
+    settings = dict(body.get("advancedSettings", {}))
+    if "actionConfig" in body:
+        settings["action_groups"] = (body["actionConfig"] or {}).get("action_groups", [])
+    by_session = settings.pop("online_session_scoring", None)
+    if by_session is not None and by_session != (settings.get("scope", base.scope) == Scope.SESSION):
+        if "scope" in settings:
+            raise Invalid("This is true when scope is “session”, and only then.", field="online_session_scoring")
+        settings["scope"] = Scope.SESSION if by_session else Scope.TRACE
+    if settings.get("cadence", base.cadence) == Cadence.CONTINUOUS and settings.get("environments", []) is None:
+        raise Invalid("Continuous scoring needs a list. Send [] for every environment.", field="environments")
+    return settings
+
+
+def _outputs(given: list[Body], score_type: str, base: Version | None) -> list[Output]:
+    """Labels that the judge has had keep their description, and whether they pass unless the request says."""
+    # Code that names its labels only as it runs may have declared fewer than two.
+    if len(given) < min(2, len(base.outputs) if base else 2):
+        raise Invalid("Give at least two labels.", field="outputs")
+    labels = {label.name: label for label in base.judge.labels.all()} if base else {}
+    names = {label.pk: name for name, label in labels.items()}
+    history = [*base.judge.versions.order_by("pk").values_list("outputs", flat=True), base.outputs] if base else []
+    passes = {output["name"]: output["passes"] for outputs in history for output in outputs}
+    outputs = []
+    for at, output in enumerate(given):
+        name = names.get(output.get("id"), output.get("name"))  # type: ignore[arg-type]
+        if name is None:
+            raise Invalid("This evaluator has no label with that id.", field=f"outputs.{at}.behaviorId")
+        if output.get("name", name) != name:
+            raise Invalid(f"That label is “{name}”. To add another, leave out the id.", field=f"outputs.{at}.name")
+        known = labels[name].description if name in labels else ""
+        description = output.get("description") or known
+        if known and description != known and not output.get("rewords"):
+            message = f"A version cannot change the description of “{name}”. Use PATCH behaviors/{labels[name].pk}."
+            raise Invalid(message, field=f"outputs.{at}.description")
+        guess = drafts.guess_passes(name) if score_type == ScoreType.CATEGORICAL else _of_a_pair(name, at)
+        outputs.append(Output(name, output.get("passes", passes.get(name, guess)), description))
+    return outputs
+
+
+def _of_a_pair(name: str, position: int) -> bool:
+    guess = drafts.guess_passes(name)
+    return position == 0 if guess is None else guess
+
+
+def _or_guess(passes: bool | None, name: str) -> bool | None:
+    return drafts.guess_passes(name) if passes is None else passes
