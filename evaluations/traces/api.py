@@ -123,11 +123,8 @@ class TraceTags(ProjectAPI):
 
 
 def _body(request: HttpRequest) -> bytes:
-    # Django reads a chunked body, which has no Content-Length, as empty.
-    chunked = not request.META.get("CONTENT_LENGTH") and request.META.get("wsgi.input_terminated")
-    stream = request.META["wsgi.input"] if chunked else request
     try:
-        body = stream.read(otlp.MAX_REQUEST_BYTES + 1)
+        body = request.read(otlp.MAX_REQUEST_BYTES + 1)
     except OSError:
         raise Refused("The body was cut off.") from None
     return _within_limit(body, "The body")

@@ -6,16 +6,15 @@ turns, others run side by side, and none can deadlock.
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
-from operator import attrgetter
 from typing import Any
 
 import msgspec
-from django.db import connection, transaction
+from django.db import transaction
 
 from evaluations.traces import dialects, sql
-from evaluations.traces.models import Arrival, Session, Span, Trace, sample_of
+from evaluations.traces.models import Session, Span, Trace, sample_of
 from evaluations.traces.records import SpanRecord
 from judgeweb.accounts.models import Project
 from judgeweb.work import ring
@@ -28,21 +27,7 @@ class Ingested:
     unchanged: int = 0
 
 
-@dataclass(slots=True)
-class Delivery:
-    """The spans that a delivery brings for one trace, and what is stored of that trace."""
-
-    trace_id: str
-    spans: dict[str, SpanRecord] = field(default_factory=dict)
-    pk: int = 0
-    existed: bool = False
-    old_session: str | None = None
-    session: str | None = None
-    replacing: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """By span id, the primary key and revision of each stored copy that gives way."""
-
-
-class Summary(msgspec.Struct):
+class Summary(msgspec.Struct, gc=False):
     """What a delivery adds to a trace's row."""
 
     trace_id: str
@@ -52,6 +37,47 @@ class Summary(msgspec.Struct):
     environment: str | None
     span_count: int
     root_ended: bool
+    in_session_id: int | None = None
+
+
+class SessionChange(msgspec.Struct, gc=False):
+    id: int | None
+    session_id: str
+    sample: float
+    start_time: datetime
+    end_time: datetime
+    environment: str | None = None
+    trace_count: int = 0
+
+
+class Delivery:
+    """The spans that a delivery brings for one trace, and what is stored of that trace."""
+
+    pk: int
+    existed = False
+    old_session: str | None = None
+
+    def __init__(self, trace_id: str, spans: dict[str, SpanRecord]) -> None:
+        self.trace_id, self.spans = trace_id, spans
+        # By span id, the primary key and revision of each stored copy that gives way.
+        self.replacing: dict[str, tuple[int, int]] = {}
+        self.summarize()
+
+    def summarize(self) -> None:
+        """A trace is in its root's session, or else in the first that any of its spans named."""
+        some = next(iter(self.spans.values()))
+        start, end, environment, session, ended = some.start_time, some.end_time, None, self.old_session, False
+        for span in self.spans.values():
+            start = span.start_time if span.start_time < start else start
+            end = span.end_time if span.end_time > end else end
+            environment = environment or span.environment
+            if span.parent_id is None:
+                session, ended = span.session_id or session, ended or span.finished
+            else:
+                session = session or span.session_id
+        count = len(self.spans) - len(self.replacing)
+        self.session = session
+        self.summary = Summary(self.trace_id, sample_of(self.trace_id), start, end, environment, count, ended)
 
 
 def ingest(*, project: Project, records: Iterable[SpanRecord], live: bool = True, replace: bool = True) -> Ingested:
@@ -65,19 +91,18 @@ def ingest(*, project: Project, records: Iterable[SpanRecord], live: bool = True
     if not deliveries:
         return Ingested()
     with transaction.atomic():
-        summaries = _lock_traces(project, deliveries)
+        # Knowing the sessions' ids before their rows are written saves writing each new trace twice.
+        session_ids = sql.expected_session_ids(project.pk, {each.session for each in deliveries if each.session})
+        _lock_traces(project, deliveries, session_ids)
         if known := [delivery for delivery in deliveries if delivery.existed]:
             _drop_repeats(project, known, replace)
+            sql.extend_traces({delivery.pk: delivery.summary for delivery in known if delivery.spans})
             deliveries = [delivery for delivery in deliveries if delivery.spans]
-            summaries |= {delivery.trace_id: _summary(delivery) for delivery in known if delivery.spans}
-            sql.extend_traces(project.pk, [summaries[delivery.trace_id] for delivery in known if delivery.spans])
-        for delivery in deliveries:
-            delivery.session = _session(delivery)
         finished = _write_spans(project, deliveries)
         # Sessions come last because many deliveries may share one, and its lock is held until the commit.
-        _join_sessions(project, deliveries, summaries)
+        _join_sessions(project, deliveries, session_ids)
         if live and finished:
-            Arrival.objects.create(project=project, span_ids=finished)
+            sql.announce(project.pk, finished)
             ring("evaluations.live.tasks.dispatch")
     written = sum(len(delivery.spans) for delivery in deliveries)
     replaced = sum(len(delivery.replacing) for delivery in deliveries)
@@ -86,16 +111,16 @@ def ingest(*, project: Project, records: Iterable[SpanRecord], live: bool = True
 
 def completeness(span: SpanRecord | Span) -> tuple[Any, ...]:
     """Of two copies of a span, the one for which this is greater is kept."""
-    update = span.attributes.get("judgment.update_id")
+    attributes = span.attributes
+    update = attributes.get("judgment.update_id")
     return (
         span.finished,
         update if isinstance(update, int) else 0,
         span.output is not None,
         span.end_time,
-        len(span.attributes),
+        len(attributes),
         len(span.output or "") + len(span.input or ""),
         span.status != "UNSET",
-        len((span.extra or {}).get("events", ())),
     )
 
 
@@ -108,50 +133,29 @@ def _by_trace(records: list[SpanRecord]) -> list[Delivery]:
     return [Delivery(trace_id, traces[trace_id]) for trace_id in sorted(traces)]
 
 
-def _summary(delivery: Delivery) -> Summary:
-    spans = delivery.spans.values()
-    return Summary(
-        delivery.trace_id,
-        sample_of(delivery.trace_id),
-        min(map(attrgetter("start_time"), spans)),
-        max(map(attrgetter("end_time"), spans)),
-        next(filter(None, map(attrgetter("environment"), spans)), None),
-        len(spans) - len(delivery.replacing),
-        any(span.parent_id is None and span.finished for span in spans),
-    )
-
-
-def _lock_traces(project: Project, deliveries: list[Delivery]) -> dict[str, Summary]:
-    summaries = {delivery.trace_id: _summary(delivery) for delivery in deliveries}
-    created = sql.create_or_lock_traces(project.pk, list(summaries.values()))
+def _lock_traces(project: Project, deliveries: list[Delivery], session_ids: dict[str, int]) -> None:
+    for delivery in deliveries:
+        if delivery.session:
+            delivery.summary.in_session_id = session_ids[delivery.session]
+    created = sql.create_or_lock_traces(project.pk, [delivery.summary for delivery in deliveries])
     for delivery in deliveries:
         delivery.pk, delivery.existed = created.get(delivery.trace_id, 0), delivery.trace_id not in created
-    return summaries
 
 
 def _drop_repeats(project: Project, known: list[Delivery], replace: bool) -> None:
     """Leave in each delivery only the spans that are new, or more complete than the stored copy."""
     by_id = {delivery.trace_id: delivery for delivery in known}
-    stored = Trace.objects.filter(project=project, trace_id__in=by_id)
-    for trace_id, pk, session in stored.values_list("trace_id", "pk", "in_session__session_id"):
+    for trace_id, pk, session in sql.stored_traces(project.pk, by_id):
         by_id[trace_id].pk, by_id[trace_id].old_session = pk, session
-    copies = sql.stored_spans([(delivery.pk, span_id) for delivery in known for span_id in delivery.spans])
-    for copy in copies:
+    for copy in sql.stored_spans([(delivery.pk, span_id) for delivery in known for span_id in delivery.spans]):
         delivery = by_id[copy.trace_id]
         if replace and completeness(delivery.spans[copy.span_id]) > completeness(copy):
             delivery.replacing[copy.span_id] = (copy.pk, copy.revision)
         else:
             del delivery.spans[copy.span_id]
-
-
-def _session(delivery: Delivery) -> str | None:
-    """A trace is in its root's session, or else in the first that any of its spans named."""
-    named = delivery.old_session
-    for span in delivery.spans.values():
-        if span.session_id and span.parent_id is None:
-            return span.session_id
-        named = named or span.session_id
-    return named
+    for delivery in known:
+        if delivery.spans:
+            delivery.summarize()
 
 
 def _write_spans(project: Project, deliveries: list[Delivery]) -> list[int]:
@@ -159,44 +163,49 @@ def _write_spans(project: Project, deliveries: list[Delivery]) -> list[int]:
     if stale := [pk for delivery in deliveries for pk, _ in delivery.replacing.values()]:
         sql.delete_spans(stale)
     ids = iter(sql.take_ids(sum(len(delivery.spans) for delivery in deliveries) - len(stale)))
-    finished = []
-    with connection.cursor() as cursor, sql.copy_spans(cursor) as write:
-        for delivery in deliveries:
-            sample = sample_of(delivery.trace_id)
-            for span_id, span in delivery.spans.items():
-                pk, revision = delivery.replacing.get(span_id) or (next(ids), -1)
-                write(span, pk, project.pk, delivery.pk, revision + 1, sample, span.session_id or delivery.session)
-                if span.finished:
-                    finished.append(pk)
+    rows, finished = [], []
+    for delivery in deliveries:
+        shared = (project.pk, delivery.pk, delivery.summary.sample)
+        for span_id, span in delivery.spans.items():
+            pk, revision = delivery.replacing.get(span_id) or (next(ids), -1)
+            rows.append((span, (*shared, pk, revision + 1, span.session_id or delivery.session)))
+            if span.finished:
+                finished.append(pk)
+    sql.copy_spans(rows)
     return finished
 
 
-def _join_sessions(project: Project, deliveries: list[Delivery], summaries: dict[str, Summary]) -> None:
+def _join_sessions(project: Project, deliveries: list[Delivery], expected_ids: dict[str, int]) -> None:
     moved = [delivery for delivery in deliveries if delivery.session != delivery.old_session]
+    late = [delivery for delivery in moved if delivery.existed]
     # A trace that joins a session late brings along the times of the spans that it already had.
-    late = Trace.objects.filter(pk__in=[delivery.pk for delivery in moved if delivery.existed])
-    whole = {trace.trace_id: trace for trace in late} if any(delivery.existed for delivery in moved) else {}
-    changes: dict[str, dict[str, Any]] = {}
+    whole = Trace.objects.in_bulk([delivery.pk for delivery in late])
+    changes: dict[str, SessionChange] = {}
     for delivery in deliveries:
-        trace = whole.get(delivery.trace_id) or summaries[delivery.trace_id]
-        for session, count in ((delivery.session, 1), (delivery.old_session, -1)):
-            if session is not None:
-                _add_to_session(changes, session, trace, count)
-    if not changes:
-        return
-    pks = sql.extend_sessions(project.pk, [changes[session] for session in sorted(changes)])
-    sql.move_traces([(delivery.pk, pks[delivery.session]) for delivery in moved if delivery.session])
-    if whole:
-        _hand_down_sessions([delivery for delivery in moved if delivery.existed])
-        Session.objects.filter(pk__in=pks.values(), trace_count=0).delete()
-
-
-def _add_to_session(changes: dict[str, dict[str, Any]], session: str, trace: Summary | Trace, count: int) -> None:
-    change = changes.get(session) or changes.setdefault(session, {"session_id": session, "sample": sample_of(session)})
-    change["start_time"] = min(change.get("start_time", trace.start_time), trace.start_time)
-    change["end_time"] = max(change.get("end_time", trace.end_time), trace.end_time)
-    change["environment"] = change.get("environment") or trace.environment
-    change["trace_count"] = change.get("trace_count", 0) + count
+        trace = whole.get(delivery.pk, delivery.summary)
+        for name, count in ((delivery.session, 1), (delivery.old_session, -1)):
+            if name is None:
+                continue
+            if name not in changes:
+                changes[name] = SessionChange(
+                    expected_ids.get(name), name, sample_of(name), trace.start_time, trace.end_time
+                )
+            change = changes[name]
+            change.start_time = min(change.start_time, trace.start_time)
+            change.end_time = max(change.end_time, trace.end_time)
+            change.environment = change.environment or trace.environment
+            change.trace_count += count
+    ids = sql.extend_sessions(project.pk, [changes[name] for name in sorted(changes)]) if changes else {}
+    sql.move_traces(
+        {
+            each.pk: ids[each.session]
+            for each in moved
+            if each.session and ids[each.session] != each.summary.in_session_id
+        }
+    )
+    if late:
+        _hand_down_sessions(late)
+        Session.objects.filter(pk__in=ids.values(), trace_count=0).delete()
 
 
 def _hand_down_sessions(deliveries: list[Delivery]) -> None:
@@ -206,4 +215,4 @@ def _hand_down_sessions(deliveries: list[Delivery]) -> None:
             earlier = Span.objects.filter(in_trace=delivery.pk, session_id=delivery.old_session).only("attributes")
             heirs = [span.pk for span in earlier if dialects.read(span.attributes).session_id is None]
             Span.objects.filter(pk__in=heirs).update(session_id=None)
-    sql.hand_down_sessions([(delivery.pk, delivery.session) for delivery in deliveries])
+    sql.hand_down_sessions({delivery.pk: delivery.session for delivery in deliveries})

@@ -3,6 +3,7 @@
 A span may speak several dialects at once. For each fact, the first reader in `DIALECTS` that knows it is believed.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -15,7 +16,7 @@ from evaluations.traces.dialects.messages import Message, ToolCall, conversation
 from evaluations.traces.dialects.openinference import OpenInference
 from evaluations.traces.dialects.openllmetry import OpenLLMetry
 from evaluations.traces.dialects.vercel import Vercel
-from evaluations.traces.values import Attributes, as_text, clean, clean_text, first
+from evaluations.traces.values import Attributes, as_text, first
 
 __all__ = ["KINDS", "Details", "Document", "Message", "Reading", "ToolCall", "details", "read"]
 
@@ -23,6 +24,8 @@ DIALECTS = (OpenInference(), Langfuse(), Judgment(), Vercel(), OpenLLMetry(), Ge
 MAX_TOKENS = 2**31 - 1
 
 _MARKERS = frozenset().union(*(dialect.markers for dialect in DIALECTS))
+_MODEL_MARKERS = frozenset(key for key in _MARKERS if key.startswith(("llm.", "gen_ai.")))
+_COUNTED = ("LLM", "EMBEDDING", "RERANKER", "GUARDRAIL", "EVALUATOR")
 
 
 class Reading(msgspec.Struct, gc=False):
@@ -43,90 +46,76 @@ class Details(msgspec.Struct):
 
 def read(attributes: Attributes) -> Reading:
     """The facts that are stored in columns."""
-    dialects = _spoken(attributes)
-    kind = _kind(dialects, attributes)
-    sent, received = _contents(dialects, attributes, kind)
+    dialects = _spoken(_MARKERS.intersection(attributes))
+    kind, sent, received = _contents(dialects, attributes)
+    if isinstance(sent, list):
+        sent = _input_text(sent, kind)
+    if isinstance(received, list):
+        received = _output_text(received, kind)
+    reading = Reading(kind, sent, received)
     session = attributes.get("session.id")
-    model = prompt = completion = None
     for dialect in dialects:
-        session = first(attributes, dialect.session_keys) if session in (None, "") else session
-        model = model or dialect.model(attributes, kind)
+        if not session and dialect.session_keys:
+            session = first(attributes, dialect.session_keys)
+        if reading.model is None and (model := dialect.model(attributes)):
+            reading.model = as_text(model)
         # Wrappers repeat the usage of the calls inside them, which would count each token twice.
-        if prompt is None and completion is None and kind not in ("AGENT", "CHAIN"):
+        if kind in _COUNTED and reading.prompt_tokens is None and reading.completion_tokens is None:
             prompt, completion = dialect.tokens(attributes)
-    return Reading(
-        kind,
-        _input_text(sent, kind),
-        _output_text(received, kind),
-        _name(model),
-        _count(prompt),
-        _count(completion),
-        _name(session),
-    )
+            reading.prompt_tokens, reading.completion_tokens = _count(prompt), _count(completion)
+    if session:
+        reading.session_id = as_text(session)
+    return reading
 
 
 def details(attributes: Attributes) -> Details:
     """The span laid out for people: empty lists where it holds no conversation or documents."""
-    dialects = _spoken(attributes)
-    kind = _kind(dialects, attributes)
-    sent, received = _contents(dialects, attributes, kind)
+    dialects = _spoken(_MARKERS.intersection(attributes))
+    kind, sent, received = _contents(dialects, attributes)
     if isinstance(received, str) and (kind == "LLM" or isinstance(sent, list)):
         received = [Message("assistant", received)]
     if isinstance(sent, str) and isinstance(received, list):
         sent = [Message("user", sent)]
-    found = Details(
+    return Details(
         sent if isinstance(sent, list) else [],
         received if isinstance(received, list) else [],
         next(filter(None, (dialect.documents(attributes) for dialect in dialects)), []),
     )
-    # Text parsed out of nested JSON was not cleaned on its way in.
-    return msgspec.convert(clean(msgspec.to_builtins(found)), Details)
 
 
-def _spoken(attributes: Attributes) -> list[Dialect]:
-    markers = _MARKERS.intersection(attributes)
-    return [dialect for dialect in DIALECTS if not markers.isdisjoint(dialect.markers)]
+@lru_cache(1024)
+def _spoken(markers: frozenset[str]) -> tuple[Dialect, ...]:
+    return tuple(dialect for dialect in DIALECTS if markers & dialect.markers)
 
 
-def _kind(dialects: list[Dialect], attributes: Attributes) -> str:
+def _contents(dialects: tuple[Dialect, ...], attributes: Attributes) -> tuple[str, Content, Content]:
+    """The span's kind, what went in and what came out."""
     for dialect in dialects:
         if kind := dialect.kind(attributes):
-            return kind
-    if any(key.startswith(("llm.", "gen_ai.")) for key in _MARKERS.intersection(attributes)):
-        return "LLM"
-    return "UNKNOWN"
-
-
-def _contents(dialects: list[Dialect], attributes: Attributes, kind: str) -> tuple[Content, Content]:
+            break
+    else:
+        kind = "UNKNOWN" if _MODEL_MARKERS.isdisjoint(attributes) else "LLM"
     sent = received = None
     for dialect in dialects:
         if sent is None:
             sent = dialect.input(attributes, kind)
         if received is None:
             received = dialect.output(attributes, kind)
-    return sent, received
+    return kind, sent, received
 
 
-def _input_text(content: Content, kind: str) -> str | None:
+def _input_text(messages: list[Message], kind: str) -> str | None:
     """A model is given the whole conversation. An agent or chain is asked the last thing in it."""
-    if isinstance(content, list):
-        if not content:
-            return None
-        content = conversation_text(content) if kind == "LLM" else last_text(content, "user")
-    return content and clean_text(content)
+    if not messages:
+        return None
+    return conversation_text(messages) if kind == "LLM" else last_text(messages, "user")
 
 
-def _output_text(content: Content, kind: str) -> str | None:
+def _output_text(messages: list[Message], kind: str) -> str | None:
     """An agent's or chain's output often repeats the conversation: its answer is the last reply."""
-    if isinstance(content, list):
-        if not content:
-            return None
-        content = "\n\n".join(filter(None, map(str, content))) if kind == "LLM" else last_text(content, "assistant")
-    return content and clean_text(content)
-
-
-def _name(value: Any) -> str | None:
-    return None if value is None else clean_text(as_text(value)) or None
+    if not messages:
+        return None
+    return "\n\n".join(filter(None, map(str, messages))) if kind == "LLM" else last_text(messages, "assistant")
 
 
 def _count(value: Any) -> int | None:

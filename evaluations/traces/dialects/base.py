@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from evaluations.traces.dialects.messages import Message, read_messages
-from evaluations.traces.values import Attributes, as_text, first, loads, parsed
+from evaluations.traces.values import Attributes, as_text, first, parsed
 
 KINDS = ("LLM", "TOOL", "AGENT", "CHAIN", "RETRIEVER", "EMBEDDING", "RERANKER", "GUARDRAIL", "EVALUATOR", "PROMPT")
 
@@ -38,7 +38,7 @@ class Dialect:
     def output(self, attributes: Attributes, kind: str) -> Content:
         raise NotImplementedError
 
-    def model(self, attributes: Attributes, kind: str) -> Any:
+    def model(self, attributes: Attributes) -> Any:
         return first(attributes, self.model_keys)
 
     def tokens(self, attributes: Attributes) -> tuple[Any, Any]:
@@ -56,6 +56,8 @@ def content(value: Any, kind: str) -> Content:
     """A value that may hold messages. A tool's or retriever's data is never taken for a conversation."""
     if value is None:
         return None
+    if isinstance(value, str) and value[:1] not in "{[":
+        return value
     if kind in ("LLM", "AGENT", "CHAIN") and (messages := read_messages(parsed(value))) is not None:
         return messages
     return as_text(value)
@@ -63,12 +65,7 @@ def content(value: Any, kind: str) -> Content:
 
 def unquoted(value: Any) -> Any:
     """For SDKs that write every value as JSON: the text inside a JSON string."""
-    if isinstance(value, str) and value[:1] == '"':
-        try:
-            return loads(value)
-        except ValueError:
-            pass
-    return value
+    return parsed(value, opening='"')
 
 
 def call_arguments(value: Any, kind: str) -> Any:

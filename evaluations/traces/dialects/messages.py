@@ -149,7 +149,7 @@ def system_prompt(value: Any) -> list[Message]:
 def conversation_text(messages: list[Message]) -> str:
     if len(messages) == 1 and messages[0].role == "user":
         return str(messages[0])
-    return "\n\n".join([f"{message.role}: {message}" for message in messages])
+    return "\n\n".join([f"{message.role}: {message if message.tool_calls else message.text}" for message in messages])
 
 
 def last_text(messages: list[Message], role: str) -> str:

@@ -6,6 +6,8 @@ from evaluations.traces.dialects.base import Content, Dialect, Document, content
 from evaluations.traces.dialects.messages import Message, ToolCall, role_name
 from evaluations.traces.values import Attributes, as_text, first, indexed, parsed
 
+JSON = "application/json"
+
 
 class OpenInference(Dialect):
     markers = frozenset(
@@ -29,24 +31,29 @@ class OpenInference(Dialect):
         return known_kind(attributes.get("openinference.span.kind"))
 
     def input(self, attributes: Attributes, kind: str) -> Content:
-        if kind == "LLM" and (messages := indexed(attributes, "llm.input_messages.")):
-            return [_message(fields, "user") for fields in messages]
-        if (value := _value(attributes, "input")) is None:
+        if kind == "LLM" and (messages := _messages(attributes, "llm.input_messages.", "user")):
+            return messages
+        if (value := attributes.get("input.value")) is None:
             texts = [as_text(item.get("embedding.text")) for item in indexed(attributes, "embedding.embeddings.")]
             return "\n\n".join(texts) or as_text(attributes.get("reranker.query")) or None
+        if attributes.get("input.mime_type") == JSON:
+            value = _completion(value, "prompt", "kwargs") if kind == "LLM" else unquoted(value)
         return content(value, kind)
 
     def output(self, attributes: Attributes, kind: str) -> Content:
-        if kind == "LLM" and (messages := indexed(attributes, "llm.output_messages.")):
-            return [_message(fields, "assistant") for fields in messages]
-        if (value := _value(attributes, "output")) is None:
+        if kind == "LLM" and (messages := _messages(attributes, "llm.output_messages.", "assistant")):
+            return messages
+        if (value := attributes.get("output.value")) is None:
             return "\n\n".join(item.content for item in self.documents(attributes)) or None
+        if attributes.get("output.mime_type") == JSON:
+            value = _completion(value, "text", "additional_kwargs") if kind == "LLM" else unquoted(value)
         return content(value, kind)
 
-    def model(self, attributes: Attributes, kind: str) -> Any:
+    def model(self, attributes: Attributes) -> Any:
         name = first(attributes, self.model_keys)
-        if name is None and isinstance(parameters := parsed(attributes.get("llm.invocation_parameters")), dict):
-            return first(parameters, ("model", "model_name"))
+        if name is None and "llm.invocation_parameters" in attributes:
+            parameters = parsed(attributes["llm.invocation_parameters"])
+            return first(parameters, ("model", "model_name")) if isinstance(parameters, dict) else None
         return name
 
     def documents(self, attributes: Attributes) -> list[Document]:
@@ -54,16 +61,25 @@ class OpenInference(Dialect):
         return [document(*map(item.get, ("document.id", "document.content", "document.score"))) for item in found]
 
 
-def _value(attributes: Attributes, side: str) -> Any:
-    value = attributes.get(f"{side}.value")
-    return unquoted(value) if attributes.get(f"{side}.mime_type") == "application/json" else value
+def _completion(value: Any, key: str, beside: str) -> Any:
+    """The text in LlamaIndex's record of a plain completion call, or of its reply."""
+    body = parsed(value, opening='{"')
+    return body[key] if isinstance(body, dict) and key in body and beside in body else unquoted(value)
 
 
-def _message(fields: Attributes, default_role: str) -> Message:
-    role, text = role_name(fields.get("message.role"), default_role), fields.get("message.content")
-    if isinstance(text, str) and len(fields) <= 2:
-        return Message(role, text)
-    texts = [as_text(text)] if text else map(_part, indexed(fields, "message.contents."))
+def _messages(attributes: Attributes, prefix: str, default_role: str) -> list[Message]:
+    messages = []
+    for fields in indexed(attributes, prefix):
+        role, text = role_name(fields.get("message.role"), default_role), fields.get("message.content")
+        plain = len(fields) == 2 and "message.role" in fields and isinstance(text, str)
+        messages.append(Message(role, fields["message.content"]) if plain else _message(role, text, fields))
+    return messages
+
+
+def _message(role: str, text: Any, fields: Attributes) -> Message:
+    texts = (
+        [text if isinstance(text, str) else as_text(text)] if text else map(_part, indexed(fields, "message.contents."))
+    )
     calls = [
         ToolCall(as_text(call.get("tool_call.function.name")), as_text(call.get("tool_call.function.arguments")))
         for call in indexed(fields, "message.tool_calls.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from evaluations.traces.records import BadSpan, SpanRecord
+from evaluations.traces.records import BadSpan, Origin, SpanRecord
 from evaluations.traces.values import Attributes, TooDeep, clean_text
 from judgeweb.errors import TooLarge
 
@@ -29,19 +29,16 @@ class Batch:
     oversized: bool = False
     resource_bytes: int = 0
 
-    def add(
-        self, spans: Sequence[Any], read: Callable[[Any, Attributes], SpanRecord], resource: Attributes, size: int
-    ) -> None:
-        """Read the spans of one resource, whose encoded size is given."""
+    def add(self, spans: Sequence[Any], read: Callable[[Any, Origin], SpanRecord], origin: Origin) -> None:
         seen = len(self.records) + len(self.problems)
-        self.resource_bytes += size * len(spans)
+        self.resource_bytes += len(origin.extra or b"") * len(spans)
         if seen + len(spans) > MAX_SPANS:
             raise TooLarge(f"The request has more spans than the limit of {MAX_SPANS:,}. Send smaller batches.")
         if self.resource_bytes > MAX_RESOURCE_BYTES:
             raise TooLarge(f"The resource, once for each span, is over the limit of {MAX_RESOURCE_BYTES // MB} MB.")
         for number, span in enumerate(spans, seen + 1):
             try:
-                self.records.append(read(span, resource))
+                self.records.append(read(span, origin))
             except ValueError as error:
                 self.oversized |= isinstance(error, Oversized)
                 self.problems.append(clean_text(f"span {number}: {error}"))

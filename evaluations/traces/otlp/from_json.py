@@ -98,32 +98,21 @@ def read_request(data: Any) -> batch.Batch:
     found = batch.Batch()
     try:
         for group in msgspec.convert(data, Request, strict=False).resource_spans or ():
-            resource = clean(_attributes(group.resource and group.resource.attributes))
-            size = len(msgspec.json.encode(resource))
+            origin = records.Origin(_attributes(group.resource and group.resource.attributes))
             for scope in group.scope_spans or group.instrumentation_library_spans or ():
-                found.add(scope.spans or (), _record, resource, size)
+                found.add(scope.spans or (), _record, origin)
     except (ValueError, RecursionError) as error:
         raise Refused(f"This is not an OTLP trace export: {error}.") from None
     return found
 
 
-def _record(data: Any, resource: Attributes) -> records.SpanRecord:
+def _record(data: Any, origin: records.Origin) -> records.SpanRecord:
     try:
         batch.check_size(len(msgspec.json.encode(data)))
     except UnicodeEncodeError:
         # Each level of an attribute's value takes up to four levels of JSON.
-        return _record(clean(data, limit=5 * MAX_DEPTH), resource)
+        return _record(clean(data, limit=5 * MAX_DEPTH), origin)
     span = msgspec.convert(data, Span, strict=False)
-    extra: dict[str, Any] = {"resource": resource} if resource else {}
-    if span.events:
-        extra["events"] = [
-            batch.event(event.name or "", _time(event.time_unix_nano), _attributes(event.attributes))
-            for event in span.events
-        ]
-    if span.links:
-        extra["links"] = [
-            batch.link(_id(to.trace_id, 16), _id(to.span_id, 8), _attributes(to.attributes)) for to in span.links
-        ]
     status, end = span.status or Status(), _time(span.end_time_unix_nano)
     return records.build(
         trace_id=batch.hex_id(_id(span.trace_id, 16), 16, "trace id"),
@@ -135,7 +124,13 @@ def _record(data: Any, resource: Attributes) -> records.SpanRecord:
         status=batch.STATUSES.get(STATUS_CODES.get(status.code, 0), "UNSET"),
         status_message=status.message or "",
         attributes=_attributes(span.attributes),
-        extra=extra,
+        origin=origin,
+        events=[
+            batch.event(e.name or "", _time(e.time_unix_nano), _attributes(e.attributes)) for e in span.events or ()
+        ],
+        links=[
+            batch.link(_id(to.trace_id, 16), _id(to.span_id, 8), _attributes(to.attributes)) for to in span.links or ()
+        ],
     )
 
 

@@ -1,5 +1,5 @@
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
@@ -35,24 +35,20 @@ def decode_protobuf(body: bytes) -> batch.Batch:
         raise Refused("The body is not an OTLP trace export in protobuf.") from None
     found = batch.Batch()
     for group in request.resource_spans:
-        resource, size = _attributes(group.resource.attributes), group.resource.ByteSize()
-        for scope in group.scope_spans:
-            found.add(scope.spans, _record, resource, size)
+        if scopes := [scope for scope in group.scope_spans if scope.spans]:
+            origin = records.Origin(_attributes(group.resource.attributes))
+            for scope in scopes:
+                found.add(scope.spans, _record, origin)
     return found
 
 
-def _record(encoded: bytes, resource: Attributes) -> records.SpanRecord:
+def _record(encoded: bytes, origin: records.Origin) -> records.SpanRecord:
     batch.check_size(len(encoded))
     try:
         span = trace_pb2.Span.FromString(encoded)
     except DecodeError:
         raise records.BadSpan("it is not a span, is nested too deeply, or holds text that is not UTF-8") from None
-    extra: dict[str, Any] = {"resource": resource} if resource else {}
-    if events := span.events:
-        extra["events"] = [batch.event(e.name, e.time_unix_nano, _attributes(e.attributes)) for e in events]
-    if links := span.links:
-        extra["links"] = [batch.link(to.trace_id, to.span_id, _attributes(to.attributes)) for to in links]
-    status, end = span.status, span.end_time_unix_nano
+    status, end, events, links = span.status, span.end_time_unix_nano, span.events, span.links
     return records.build(
         trace_id=batch.hex_id(span.trace_id, 16, "trace id"),
         span_id=batch.hex_id(span.span_id, 8, "span id"),
@@ -63,12 +59,14 @@ def _record(encoded: bytes, resource: Attributes) -> records.SpanRecord:
         status=batch.STATUSES.get(status.code, "UNSET"),
         status_message=status.message,
         attributes=_attributes(span.attributes),
-        extra=extra,
+        origin=origin,
+        events=[batch.event(e.name, e.time_unix_nano, _attributes(e.attributes)) for e in events] if events else None,
+        links=[batch.link(to.trace_id, to.span_id, _attributes(to.attributes)) for to in links] if links else None,
     )
 
 
-def _attributes(pairs: Iterable[KeyValue]) -> Attributes:
-    return {pair.key: pair.value.string_value or _value(pair.value) for pair in pairs}
+def _attributes(pairs: Sequence[KeyValue]) -> Attributes:
+    return {pair.key: (value := pair.value).string_value or value.int_value or _value(value) for pair in pairs[:]}
 
 
 def _value(value: AnyValue) -> Any:

@@ -159,8 +159,7 @@ def test_sent_attributes_cannot_pose_as_results():
 
 
 WORDS = st.sampled_from(
-    "role content parts type text tool_calls function name arguments messages choices model generations message args "
-    "kwargs data user assistant tool tool_call tool_call_response LLM CHAIN chat system prompt \0 \ud83e".split()
+    ["role", "content", "parts", "type", "text", "tool_calls", "function", "name", "arguments", "messages", "choices", "model", "generations", "message", "args", "kwargs", "data", "user", "assistant", "tool", "tool_call", "tool_call_response", "LLM", "CHAIN", "chat", "system", "prompt", "\x00", "�"]
 )
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | WORDS,
