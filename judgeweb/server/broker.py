@@ -74,6 +74,10 @@ class Channel(pgmq.Channel):
 class Transport(pgmq.Transport):
     Channel = Channel
 
+    def __init__(self, client: Any, **kwargs: Any) -> None:
+        client.transport_options = {**client.transport_options, "use_notify": True}
+        super().__init__(client, **kwargs)
+
     def _create_pgmq_client(self) -> PGMQueue:
         return PGMQueue(pool=_pool(os.getpid()), init_extension=False)
 

@@ -182,7 +182,10 @@ class EmbeddedDatabase:
         command += ["--encoding=UTF8", "--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
         if self.options.get("fsync") == "off":
             command.append("--no-sync")
-        done = subprocess.run(command, capture_output=True, text=True, **self._spawn_options)
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, **self._spawn_options)
+        except OSError as error:
+            raise DatabaseUnavailable(f"User {self._owner[0]} cannot run {command[0]}: {error.strerror}.") from error
         if done.returncode:
             raise DatabaseUnavailable(f"PostgreSQL could not create its files in {self.home}: {done.stderr.strip()}")
         draft.rename(self.data)

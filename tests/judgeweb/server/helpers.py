@@ -2,9 +2,11 @@ from tests.support.server import wait_until
 
 
 def worker_answers(stack):
-    """Ring, and wait until a worker has taken the message."""
+    """Ring, and wait until a listening worker has taken the message."""
     stack.python("from judgeweb.work import ring; ring('evaluations.runs.tasks.work', False)")
     with stack.connect() as database:
+        # A worker that only polled would take it too, but late.
+        wait_until(lambda: database.execute("SELECT FROM pg_stat_activity WHERE query LIKE 'LISTEN %'").rowcount)
         return wait_until(lambda: database.execute("SELECT count(*) FROM pgmq.q_celery").fetchone() == (0,))
 
 
