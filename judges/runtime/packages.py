@@ -115,7 +115,7 @@ def _uv(arguments: list[str], requirements: list[str], progress: Progress | None
     options = ["--only-binary", ":all:", "--python", sys.executable, "--cache-dir", str(cache), "--color", "never"]
     pipe, said = subprocess.PIPE, []
     command = [find_uv_bin(), "pip", *arguments, *options]
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, encoding="utf-8", cwd=cache) as process:
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, encoding="utf-8", cwd=cache.parent) as process:
         assert process.stdin and process.stdout and process.stderr
         timer = threading.Timer(TIMEOUT_SECONDS, process.kill)
         timer.start()

@@ -95,8 +95,9 @@ def json_schema(field: str, text: str, schema: Any) -> tuple:
 
 
 def threshold(field: str, value: Any, sign: str, limit: float) -> tuple:
+    text = str(value).strip()
     try:
-        number = value if type(value) in (int, float) else float(str(value))
+        number = int(text) if text.lstrip("-").isdecimal() else float(text)
     except ValueError:
         number = math.nan
     if number != number:

@@ -10,7 +10,7 @@ from judges.runtime import limits, verdicts
 from judges.runtime.sandbox.calls import Calls
 from judges.runtime.sandbox.messages import Row
 from judges.runtime.sandbox.pool import pool
-from judges.runtime.sandbox.process import Child, Lost
+from judges.runtime.sandbox.process import Child, Garbled, Lost
 from judges.runtime.sandbox.program import CodeError, Program
 from judges.runtime.types import Models, Outcome, Spec, Unit
 
@@ -28,6 +28,8 @@ class Batch:
         self.spec, self.program, self.units, self.models, self.debug = spec, program, units, models, debug
         self.outcomes: list[Any] = [None] * len(units)
         self.sent: Sequence[int] = ()
+        # Whether the child replies to each unit before it starts the next.
+        self.careful = program.calls_models or program.language != "python"
         self.lost_in_a_row = self.lost_in_all = 0.0
         self.last_result = monotonic()
 
@@ -45,7 +47,7 @@ class Batch:
                     self._score_some(child, pending[:UNITS_PER_REQUEST])
                     pending = pending[len(self.sent) :]
             except Lost as lost:
-                self._blame(child, str(lost))
+                self._blame(child, lost)
                 if self._out_of_patience():
                     return self._fail_the_rest(f"Not tried, because too many units before it were lost. {lost}")
                 pending = [index for index, outcome in enumerate(self.outcomes) if outcome is None]
@@ -61,7 +63,7 @@ class Batch:
     def _score_some(self, child: Child, indexes: Sequence[int]) -> None:
         while True:
             units = [self.units[index] for index in indexes]
-            request = child.encode({"units": units, "debug": self.debug, "careful": self.lost_in_all > 0})
+            request = child.encode({"units": units, "debug": self.debug, "careful": self.careful})
             if len(request) <= BYTES_PER_REQUEST or len(indexes) == 1:
                 break
             indexes = indexes[: max(1, len(indexes) * BYTES_PER_REQUEST // len(request) // 2)]
@@ -92,14 +94,14 @@ class Batch:
             elif reply.ask and calls and 0 <= reply.ask.unit < len(self.sent):
                 calls.start(reply.ask)
             else:
-                raise Lost("The evaluator wrote something other than a result.")
+                raise Garbled
             deadline = monotonic() + limits.UNIT_SECONDS
 
     def _record(self, rows: list[Row]) -> None:
         spec, sent, outcomes, count = self.spec, self.sent, self.outcomes, len(self.sent)
         for row in rows:
             if not 0 <= row.index < count or outcomes[index := sent[row.index]] is not None:
-                raise Lost("The evaluator wrote something other than a result.")
+                raise Garbled
             metadata = _metadata(row.metadata) if row.metadata else None
             if row.status == 0:
                 outcome = verdicts.scored(spec, row.label, row.score, row.passed, row.explanation, metadata)
@@ -112,17 +114,20 @@ class Batch:
             outcomes[index] = outcome
         self.lost_in_a_row, self.last_result = 0, monotonic()
 
-    def _blame(self, child: Child, reason: str) -> None:
-        position = child.position
+    def _blame(self, child: Child, lost: Lost) -> None:
+        position = child.position if lost.position is None else lost.position
         child.close()
-        for index in (*self.sent[position : position + 1], *self.sent):
+        suspects = [*self.sent[position : position + 1], *self.sent]
+        if isinstance(lost, Garbled) and not self.program.calls_models:
+            suspects = [*self.sent] if self.careful else []
+        for index in suspects:
             if self.outcomes[index] is None:
-                self.outcomes[index] = verdicts.failed(reason)
+                self.outcomes[index] = verdicts.failed(str(lost))
                 break
-        lost = min((monotonic() - self.last_result) / limits.UNIT_SECONDS, 1)
-        self.lost_in_a_row += lost
-        self.lost_in_all += lost
-        self.last_result = monotonic()
+        cost = min((monotonic() - self.last_result) / limits.UNIT_SECONDS, 1)
+        self.lost_in_a_row += cost
+        self.lost_in_all += cost
+        self.careful, self.last_result = True, monotonic()
 
     def _out_of_patience(self) -> bool:
         if self.debug:

@@ -22,7 +22,8 @@ class Calls:
     def start(self, question: Question) -> None:
         self._made[question.unit] += 1
         if self._made[question.unit] > limits.MODEL_CALLS_PER_UNIT:
-            raise Lost(f"The evaluator made more than {limits.MODEL_CALLS_PER_UNIT} model calls for one unit.")
+            reason = f"The evaluator made more than {limits.MODEL_CALLS_PER_UNIT} model calls for one unit."
+            raise Lost(reason, question.unit)
         call = self._threads.submit(self._answer, question)
         self.waiting.append(call)
         call.add_done_callback(lambda _: os.write(self._button, b"."))

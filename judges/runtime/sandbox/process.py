@@ -23,7 +23,18 @@ OUT_OF_MEMORY = f"The evaluator used more than {limits.MEMORY_BYTES // 2**20:,} 
 
 
 class Lost(Exception):
-    """The child hung, died or talked nonsense, and is of no more use."""
+    """The child hung, died or broke a limit, and is of no more use."""
+
+    def __init__(self, reason: str, position: int | None = None) -> None:
+        super().__init__(reason)
+        self.position = position
+
+
+class Garbled(Lost):
+    """The child talked nonsense. It may since have moved on, so its position does not tell which unit did."""
+
+    def __init__(self) -> None:
+        super().__init__("The evaluator wrote something other than a result.")
 
 
 class Child:
@@ -79,7 +90,7 @@ class Child:
             "parent": os.getpid(),
             "runtime": str(policy.RUNTIME),
             "progress": self._progress.fileno(),
-            "rlimits": {memory: limits.MEMORY_BYTES, "RLIMIT_NOFILE": 256, "RLIMIT_CORE": 0},
+            "rlimits": {memory: limits.MEMORY_BYTES, "RLIMIT_NOFILE": 256, "RLIMIT_CORE": 0, "RLIMIT_FSIZE": 0},
             "command": command,
             "environment": deno.ENVIRONMENT if self.is_deno else {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
             "ruleset": None,
@@ -136,7 +147,7 @@ class Child:
         """The next reply, or None once the deadline passes or the doorbell can be read."""
         while (end := self._incoming.find(b"\n")) < 0:
             if len(self._incoming) > limits.REPLY_BYTES:
-                raise Lost("The evaluator wrote too much output.")
+                raise Garbled
             if not self._exchange(deadline, doorbell):
                 return None
         line = self._incoming[:end]
@@ -144,7 +155,7 @@ class Child:
         try:
             return messages.decode(line)
         except (ValueError, msgspec.DecodeError, RecursionError):
-            raise Lost("The evaluator wrote something other than a result.") from None
+            raise Garbled from None
 
     def _exchange(self, deadline: float | None, doorbell: int | None) -> bool:
         poll = select.poll()

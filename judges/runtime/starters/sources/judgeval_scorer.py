@@ -10,9 +10,7 @@ class QuestionCoverage(JudgevalScorer):
     def score_example(self, example):
         asked, answered = long_words(example.input), long_words(example.actual_output)
         self.score = len(asked & answered) / len(asked) if asked else 1.0
-        self.reason = (
-            f"The answer uses {len(asked & answered)} of the question's {len(asked)} longer words."
-        )
+        self.reason = f"The answer uses {len(asked & answered)} of the question's {len(asked)} longer words."
         self.success = self.score >= self.threshold
 
     async def a_score_example(self, example):

@@ -13,9 +13,7 @@ class Evaluator:
     def evaluate(self, span) -> EvaluationResult:
         output = span.text("output")
         blocks = CODE_BLOCK.findall(output) or [("", output)]
-        queries = [
-            code for language, code in blocks if language.lower() == "sql" or STATEMENT.match(code)
-        ]
+        queries = [code for language, code in blocks if language.lower() == "sql" or STATEMENT.match(code)]
         if not queries:
             raise Skip("The output holds no SQL.")
 
@@ -31,8 +29,6 @@ def problem_with(query):
     except sqlglot.errors.SqlglotError as error:
         return str(error).splitlines()[0]
     # sqlglot also accepts a lone expression, such as the word "hello".
-    if not any(statements) or any(
-        isinstance(each, exp.Condition | exp.Alias) for each in statements
-    ):
+    if not any(statements) or any(isinstance(each, exp.Condition | exp.Alias) for each in statements):
         return "This is not an SQL statement."
     return None
