@@ -123,7 +123,7 @@ def _uv(arguments: list[str], requirements: list[str], progress: Progress | None
             process.stdin.write("\n".join(requirements))
             process.stdin.close()
             for line in process.stderr:
-                said.append(line.strip(" \n×╰─▶│├"))
+                said.append(line.strip().removeprefix("error: ").removeprefix("cause: "))
                 if progress and said[-1] and not said[-1].startswith("Using "):
                     progress(said[-1])
             output = process.stdout.read()
@@ -132,5 +132,5 @@ def _uv(arguments: list[str], requirements: list[str], progress: Progress | None
     if process.returncode < 0:
         raise ValueError(f"uv did not finish within {TIMEOUT_SECONDS // 60} minutes.")
     if process.returncode:
-        raise ValueError(" ".join(line for line in said if line and not line.startswith("Using "))[:2000])
+        raise ValueError(" ".join(line.rstrip(".") + "." for line in said if line and not line.startswith("Using "))[:2000])
     return output

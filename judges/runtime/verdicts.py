@@ -99,7 +99,7 @@ def _named(spec: Spec, label: str, score: float | None) -> tuple[str, bool | Non
 def _measured(spec: Spec, score: float, passed: bool | None) -> tuple[str, bool | None]:
     meets = meets_threshold(spec, score) if passed is None else passed
     if spec.score_type == "categorical" or len(spec.outputs) != 2:
-        return "pass" if meets else "fail", meets
+        return _named(spec, "pass" if meets else "fail", None)[0], meets
     if spec.score_type == "binary":
         return _yes_or_no(spec, score >= 0.5 if passed is None else passed)
     return spec.outputs[not meets].name, meets

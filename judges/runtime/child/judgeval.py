@@ -26,6 +26,7 @@ __all__ = [
     "TraceSpan",
 ]
 
+JUDGED_FIELDS = ("input", "actual_output", "expected_output")
 OPTIONAL_FIELDS = frozenset({*examples.READERS, "context", "expected_tools", "example_index", "timestamp"})
 FIELD_NAMES = {"actual_output": "output"}
 
@@ -53,9 +54,12 @@ class Example:
     def __getattr__(self, name: str) -> Any:
         value = None if name.startswith("_") else self._value(name)
         if value is None:
+            # Scorers tend to turn None into "" or "None", and would then give a believable score to nothing.
+            if name in JUDGED_FIELDS:
+                raise fields.Missing(FIELD_NAMES.get(name, name))
             if name not in OPTIONAL_FIELDS:
                 raise AttributeError(f"The example has no field named {name}.")
-            lacks(FIELD_NAMES.get(name, name))
+            lacks(name)
         return value
 
     def __getitem__(self, name: str) -> Any:
@@ -98,7 +102,7 @@ class CustomExample(Example):
 
     def _value(self, name: str) -> Any:
         value = examples.value(self._unit, name)
-        if value is None or name not in ("input", "actual_output", "expected_output"):
+        if value is None or name not in JUDGED_FIELDS:
             return value
         return as_object if isinstance(as_object := fields.parsed(value), dict) else {"value": value}
 

@@ -77,7 +77,7 @@ def _scorer(cls: Any, make: Callable[[], Any]) -> Adapter:
 def _read(scorer: Any, returned: Any) -> EvaluationResult:
     if scorer.error is not None:
         # The documented way to write a scorer catches every exception, even the one that means a skip.
-        if str(scorer.error).startswith(fields.Missing.PREFIX):
+        if fields.Missing.PREFIX in str(scorer.error):
             raise Skip(scorer.error)
         raise Refusal(str(scorer.error) or "The scorer reported an error.")
     if scorer.score is None:

@@ -1,6 +1,7 @@
 """Imports the user's code, with stand-ins for the SDKs that it may have been written against."""
 
 import builtins
+import os
 import sys
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -83,7 +84,10 @@ def load(program: dict[str, Any]) -> ModuleType:
     sys.dont_write_bytecode = True
     path = f"{program['folder']}/{program['entrypoint']}"
     name = "__evaluator__"
-    sys.path += program["packages"]
+    if program["packages"]:
+        sys.path += program["packages"]
+        # Some packages, such as nltk, will not import unless they can name a home folder.
+        os.environ["HOME"] = "/nonexistent"
     if len(program["names"]) > 1:
         # After the standard library, so that a bundle's types.py or json.py breaks nothing.
         sys.path += [program["folder"], path.rpartition("/")[0]]

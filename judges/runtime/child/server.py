@@ -29,7 +29,7 @@ class Server:
 
     def serve(self) -> None:
         self.channel.silence_standard_streams()
-        sys.stdout = sys.stderr = turn.Printer()  # type: ignore[assignment]
+        sys.stdout = sys.stderr = turn.Printer()
         program = self.channel.receive()
         self.load(program)
         # A batch is thousands of containers, none of them garbage until it ends.

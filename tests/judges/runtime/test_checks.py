@@ -193,6 +193,4 @@ def test_the_json_schema_template_agrees_with_the_public_suite(run):
             if outcome.label != ("flagged" if case["valid"] else "ok"):
                 wrong.append((group["description"], case["description"]))
     assert wrong == []
-    print(tried, refused)
-    assert tried + refused == 1299
-    assert refused <= 57
+    assert (tried, refused) == (1250, 49)

@@ -34,7 +34,8 @@ def index(tmp_path, monkeypatch):
 def test_requirements_become_pins_that_scoring_installs(index, evaluator, run):
     pins = packages.resolve("\ufeff# ours\r\n\r\nGreeter <2  # old\r\njudgeval==1.6\r\narize[all]\r\n")
     assert pins == ["greeter==1.0", "words==3.1"]
-    spec = evaluator("return greeter.VERSION + words.VERSION", head="import greeter, words", packages=pins)
+    head = "import greeter, pathlib, words; pathlib.Path.home()"
+    spec = evaluator("return greeter.VERSION + words.VERSION", head=head, packages=pins)
     assert run(spec, "")[0].label == "1.03.1"
 
 

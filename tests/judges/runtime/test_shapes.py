@@ -17,7 +17,7 @@ class Sample(JudgevalScorer):
         try:
             if example.actual_output != "leave unset":
                 self.score = float(example.actual_output["n"] if self.custom_example else example.actual_output)
-            self.reason = f"{how} {example.input} {example.retrieval_context} {example.tools_called}"
+            self.reason = f"{how} {example.get('input')} {example.retrieval_context} {example.tools_called}"
             self.verbose_logs = "the logs"
         except Exception as error:
             self.error = str(error)
@@ -77,6 +77,12 @@ def test_an_example_is_filled_from_a_trace_or_a_dataset_row(spec_of, run):
     row = {"example": {"input": "q", "actual_output": "1", "retrieval_context": ["doc"]}}
     outcomes = run(spec_of(SCORER), TRACE, row)
     assert [outcome.explanation for outcome in outcomes] == ["async q [2, 10] ['lookup']", "async q ['doc'] None"]
+
+
+def test_a_scorer_does_not_score_a_reference_that_is_not_there(spec_of, run):
+    source = SCORER.replace("float(example", "float(str(example.expected_output) != '') or float(example")
+    [outcome] = run(spec_of(source), "1")
+    assert (outcome.status, outcome.explanation) == ("skipped", "No value for expected_output.")
 
 
 def test_a_judgeval_scorers_modes_apply(spec_of, run):

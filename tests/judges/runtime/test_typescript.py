@@ -21,15 +21,16 @@ export class Sample extends JudgevalScorer {
     async scoreExample(example: Example): Promise<ScorerData> {
         const before = this.score;
         let error: string | null = null;
-        console.log("saw", { output: example.actualOutput });
         try {
-            this.score = JSON.parse(example.actualOutput.trim());
+            console.log("saw", { output: example.actualOutput });
+            this.score = JSON.parse(example.actualOutput ?? "1");
         } catch (e) {
             error = e instanceof Error ? e.message : String(e);
         }
         return {
             name: this.name, threshold: this.threshold, success: this._successCheck(), score: this.score ?? 0, error,
-            reason: `${before} ${example.span.name}`, verbose_logs: "the logs", additional_metadata: { half: "\\ud83e" },
+            reason: `${before} ${example.span.name}`, verbose_logs: "the logs",
+            additional_metadata: { half: "\\ud83e" },
         };
     }
 

@@ -27,6 +27,7 @@ LABELS = Spec("custom", "categorical", {}, (Output("Polite", True), Output("Rude
         (LABELS, {"label": "new", "score": 0}, ("new", 0, False)),
         (LABELS, {"label": "new"}, ("new", None, None)),
         (LABELS, {"label": " ", "score": 1}, ("pass", 1, True)),
+        (Spec("custom", "categorical", {}, (Output("Pass"), Output("Fail"))), {"score": 0}, ("Fail", 0, False)),
         (Spec("custom", "categorical", {}, ()), {"label": False}, ("false", 0, False)),
     ],
 )

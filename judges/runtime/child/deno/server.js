@@ -4,8 +4,9 @@ import { receive, send } from "./channel.js";
 import { embed, Example, JudgevalScorer, llm, ModelError, parent, Skip } from "./sdk.js";
 
 const [SCORED, SKIPPED, FAILED] = [0, 1, 2];
-const OPTIONAL_FIELDS = { input: "input", actualOutput: "output", expectedOutput: "expected_output", context: "context",
-  retrievalContext: "retrieval_context", toolsCalled: "tools_called", expectedTools: "expected_tools" };
+const NO_VALUE = "No value for ";
+const JUDGED_FIELDS = { input: "input", actualOutput: "output", expectedOutput: "expected_output" };
+const OPTIONAL_FIELDS = ["context", "retrievalContext", "toolsCalled", "expectedTools"];
 
 // A fault in the scorer that we describe ourselves.
 class Refusal extends Error {}
@@ -84,11 +85,12 @@ function find(module) {
   return found[0];
 }
 
-// A field that the unit lacks reads as undefined, and is noted, so that tripping over it is a skip.
-for (const [name, field] of Object.entries(OPTIONAL_FIELDS)) {
+// Reading a judged field that the unit lacks is a skip. Any other is undefined, and tripping over that is a skip.
+for (const name of [...Object.keys(JUDGED_FIELDS), ...OPTIONAL_FIELDS]) {
   Object.defineProperty(Example.prototype, name, {
     get() {
-      turn.lacking = field;
+      if (name in JUDGED_FIELDS) throw new Skip(`${NO_VALUE}${JUDGED_FIELDS[name]}.`);
+      turn.lacking = name;
     },
     set(value) {
       Object.defineProperty(this, name, { value, writable: true, enumerable: true, configurable: true });
@@ -120,14 +122,19 @@ function scored(data) {
 }
 
 function unscored(error, debug) {
-  if (error instanceof Skip) return [SKIPPED, null, null, null, capped(error.message || "Skipped."), ""];
+  // The documented way to write a scorer catches every error, even the one that means a skip.
+  if (error instanceof Skip || (error instanceof Refusal && error.message.includes(NO_VALUE))) return skipped(error.message);
   const { message, ...place } = describe(error);
   if (debug && !(error instanceof Refusal)) {
     const lines = capped(error?.stack ?? message).replaceAll(folderUrl(), "").split("\n");
     turn.logs += lines.filter((line) => !line.includes(".judgeweb/")).join("\n") + "\n";
   }
-  if (turn.lacking && /\bundefined\b/.test(message)) return [SKIPPED, null, null, null, `No value for ${turn.lacking}.`, ""];
+  if (turn.lacking && /\bundefined\b/.test(message)) return skipped(`${NO_VALUE}${turn.lacking}.`);
   return [FAILED, null, null, null, message, place.file ? JSON.stringify(place) : ""];
+}
+
+function skipped(reason) {
+  return [SKIPPED, null, null, null, capped(reason || "Skipped."), ""];
 }
 
 function describe(error) {
