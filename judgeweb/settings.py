@@ -145,7 +145,7 @@ DATABASES = {
         "OPTIONS": {
             "connect_timeout": 5,
             **_database.get("OPTIONS", {}),
-            "pool": {"min_size": 1, "max_size": 20, "max_idle": 10, "timeout": 10, "reconnect_timeout": 2},
+            "pool": {"min_size": 1, "max_size": 20, "max_idle": 10, "timeout": 3, "reconnect_timeout": 2},
         },
     }
 }
@@ -226,7 +226,8 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s[%(process)d] %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "filters": {"outage": {"()": "judgeweb.server.logs.OutageFilter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["outage"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},

@@ -85,12 +85,16 @@ class Transport(pgmq.Transport):
         self._notify_waiter: pgmq._NotifyWaiter = self._notify_waiter or pgmq._NotifyWaiter(connection_string())
         return self._notify_waiter
 
+    def verify_connection(self, connection: Any) -> bool:
+        """Asked before every read. The pool checks its own connections."""
+        return True
+
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:
         try:
             # A worker notices a request to stop only between two calls.
             super().drain_events(connection, min(timeout or 0.5, 0.5))
         except psycopg.OperationalError as error:
             # The pool reconnects by itself. Celery would rebuild its consumer, with pauses of up to half a minute.
-            logger.warning("Waiting for the database: %s", str(error).partition("\n")[0])
+            logger.warning("Waiting for the database", exc_info=error)
             time.sleep(1)
             raise TimeoutError from error

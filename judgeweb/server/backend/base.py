@@ -1,16 +1,20 @@
-"""Django's PostgreSQL backend, with a pool that recovers at once from a restart of the database."""
+"""Django's PostgreSQL backend, with a pool that fails quickly while the database is down and recovers at once."""
 
+import time
 from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base
+from psycopg_pool import PoolTimeout
+
+BUSY_POOL_SECONDS = 30
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
-        connection = super().get_new_connection(conn_params)
         if self.pool is None:
-            return connection
+            return super().get_new_connection(conn_params)
+        connection = self._from_pool(conn_params)
         try:
             self.pool.check_connection(connection)
         except psycopg.OperationalError:
@@ -18,5 +22,19 @@ class DatabaseWrapper(base.DatabaseWrapper):
             # pause after each, until the request timed out.
             self.pool.putconn(connection)
             self.pool.check()
-            return super().get_new_connection(conn_params)
+            return self._from_pool(conn_params)
         return connection
+
+    def _from_pool(self, conn_params: dict[str, Any]) -> Any:
+        """Wait long for a pool that is busy, but not for one that cannot connect: an exporter needs time to retry."""
+        deadline = time.monotonic() + BUSY_POOL_SECONDS
+        while True:
+            failures = self._failures()
+            try:
+                return super().get_new_connection(conn_params)
+            except PoolTimeout:
+                if self._failures() > failures or time.monotonic() > deadline:
+                    raise
+
+    def _failures(self) -> int:
+        return self.pool.get_stats().get("connections_errors", 0)
