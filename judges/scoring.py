@@ -1,14 +1,16 @@
-"""Score units with a version. Tests in the editor, runs, live scoring, datasets and guardrails all come through here."""
+"""Score units with a version. Tests in the editor, runs, live scoring, datasets and guardrails all come here."""
 
 from collections.abc import Sequence
 
 from judges.models import JudgeType, Version
+from judges.providers.gateway import Gateway, Job
 from judges.runtime import code, scoring
 from judges.runtime.types import Outcome, Unit
 
 
-def score(version: Version, units: Sequence[Unit], *, debug: bool = False) -> list[Outcome]:
-    return scoring.score(version.spec, list(units), debug=debug)
+def score(version: Version, units: Sequence[Unit], *, debug: bool = False, job: Job | None = None) -> list[Outcome]:
+    models = Gateway(version.judge.project, version, job) if calls_models(version) else None
+    return scoring.score(version.spec, list(units), models=models, debug=debug)
 
 
 def calls_models(version: Version) -> bool:

@@ -59,6 +59,7 @@ INSTALLED_APPS = [
     "judgeweb",
     "judgeweb.accounts",
     "judges",
+    "judges.providers",
     "evaluations.traces",
     "evaluations.datasets",
     "evaluations.scoring",

@@ -6,13 +6,17 @@ from judgeweb.server.health import healthz
 
 pages: list[URLResolver] = [
     path("", include("judges.urls")),
+    path("", include("judges.providers.urls")),
+    path("", include("evaluations.authoring.urls")),
     path("", include("evaluations.browse.urls")),
 ]
 
 project_api: list[URLResolver] = [
     path("", include("judges.api.urls")),
+    path("", include("judges.providers.api")),
     path("", include("evaluations.traces.api_urls")),
     path("", include("evaluations.browse.api")),
+    path("", include("evaluations.runs.api")),
 ]
 
 urlpatterns = [

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
@@ -8,15 +9,28 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from evaluations.runs import services
+from evaluations.runs import costs, services
 from evaluations.runs.models import Run
 from judges.api.fields import NumberField
-from judgeweb.accounts.models import Role
+from judges.models import Version
+from judgeweb.accounts.models import Project, Role
 from judgeweb.api import ProjectAPI
 from judgeweb.errors import Conflict
 
 
-class NewRunSerializer(serializers.Serializer):
+class CapSerializer(serializers.Serializer):
+    cost_cap = serializers.FloatField(required=False, allow_null=True, help_text="US dollars to spend on models.")
+
+
+class EstimateSerializer(serializers.Serializer):
+    total = serializers.IntegerField()
+    tokens = serializers.IntegerField(allow_null=True)
+    cost = serializers.FloatField(allow_null=True, help_text="US dollars.")
+    model = serializers.CharField()
+    note = serializers.CharField()
+
+
+class NewRunSerializer(CapSerializer):
     judge_id = serializers.UUIDField()
     version = NumberField(required=False, allow_null=True, help_text="Default: the production version.")
     filter = serializers.CharField(default="", allow_blank=True, trim_whitespace=False)
@@ -36,6 +50,7 @@ class RunSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "judge_id", "version", "state", "error", "created_at"),
             *("total", "scored", "skipped", "failed", "reused", "labels"),
+            *("tokens", "cost", "cost_cap"),
         ]
 
 
@@ -45,11 +60,20 @@ class Runs(ProjectAPI):
     @extend_schema(summary="Start a historical run", request=NewRunSerializer, responses=RunSerializer)
     def post(self, request: Request) -> Response:
         body = self.parse(NewRunSerializer)
-        judge = get_object_or_404(self.project.judges, pk=body.pop("judge_id"))
-        version = judge.version(number) if (number := body.pop("version", None)) else judge.production
-        if version is None:
-            raise Conflict(f"“{judge}” has no production version, so name the one to run.", field="version")
+        version = _take_version(self.project, body)
         return Response(RunSerializer(services.start_run(actor=self.actor, version=version, **body)).data)
+
+
+class RunEstimate(ProjectAPI):
+    roles = {"POST": Role.DEVELOPER}
+
+    @extend_schema(summary="Estimate a run's tokens and cost", request=NewRunSerializer, responses=EstimateSerializer)
+    def post(self, request: Request) -> Response:
+        body = self.parse(NewRunSerializer)
+        version = _take_version(self.project, body)
+        units = services.selected(Run(version=version, **body))
+        total = units.count()
+        return Response({"total": total, **costs.estimate(version, units, total)._asdict()})
 
 
 class OneRun(ProjectAPI):
@@ -70,10 +94,29 @@ class ChangeRun(ProjectAPI):
         return Response(RunSerializer(run).data)
 
 
+class ResumeRun(ProjectAPI):
+    roles = {"POST": Role.DEVELOPER}
+
+    @extend_schema(summary="Resume a run", request=CapSerializer, responses=RunSerializer)
+    def post(self, request: Request, run_id: UUID) -> Response:
+        run = get_object_or_404(self.project.runs, pk=run_id)
+        services.resume_run(actor=self.actor, run=run, **self.parse(CapSerializer))
+        return Response(RunSerializer(run).data)
+
+
+def _take_version(project: Project, body: dict[str, Any]) -> Version:
+    judge = get_object_or_404(project.judges, pk=body.pop("judge_id"))
+    version = judge.version(number) if (number := body.pop("version", None)) else judge.production
+    if version is None:
+        raise Conflict(f"“{judge}” has no production version, so name the one to run.", field="version")
+    return version
+
+
 urlpatterns = [
+    path("runs/estimate", RunEstimate.as_view()),
     path("runs", Runs.as_view()),
     path("runs/<uuid:run_id>", OneRun.as_view()),
     path("runs/<uuid:run_id>/cancel", ChangeRun.as_view(), {"change": services.cancel_run}),
-    path("runs/<uuid:run_id>/resume", ChangeRun.as_view(), {"change": services.resume_run}),
+    path("runs/<uuid:run_id>/resume", ResumeRun.as_view()),
     path("runs/<uuid:run_id>/retry", ChangeRun.as_view(), {"change": services.retry_failures}),
 ]

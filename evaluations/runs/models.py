@@ -54,6 +54,9 @@ class Run(models.Model):
     labels = models.JSONField(default=dict)
 
     calls_models = models.BooleanField(default=False)
+    tokens = models.BigIntegerField(default=0)
+    cost = models.FloatField(null=True, default=0, help_text="US dollars. None if a model's price was unknown.")
+    cost_cap = models.FloatField(null=True)
     step_size = models.IntegerField(default=50, help_text="How many units take about a second.")
     resumed_at = models.DateTimeField(default=timezone.now)
     done_when_resumed = models.BigIntegerField(default=0)
@@ -76,6 +79,10 @@ class Run(models.Model):
     @property
     def can_resume(self) -> bool:
         return self.state in (State.CANCELLED, State.FAILED) and (self.done < self.total or not self.planned)
+
+    @property
+    def cap_reached(self) -> bool:
+        return self.cost_cap is not None and (self.cost or 0) >= self.cost_cap
 
     @property
     def elapsed(self) -> timedelta:

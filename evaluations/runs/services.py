@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from evaluations.runs import costs
 from evaluations.runs.models import ACTIVE, Chunk, Run, State
 from evaluations.scoring import selection
 from judges import scoring
@@ -44,17 +45,27 @@ def start_run(
     end: datetime | None = None,
     sampling_rate: float = 100,
     limit: int | None = None,
+    cost_cap: float | None = None,
 ) -> Run:
     """Score history. Judges that the version is stacked on score it first."""
     actor.require(Role.DEVELOPER, "start a run")
-    return _start(actor, version, {}, filter=filter, start=start, end=end, sampling_rate=sampling_rate, limit=limit)
+    choice = {"filter": filter, "start": start, "end": end, "sampling_rate": sampling_rate, "limit": limit}
+    return _start(actor, version, {}, cost_cap=cost_cap, **choice)
 
 
 @transaction.atomic
-def run_on(*, actor: Actor, version: Version, scope: str, ids: Sequence[int] | QuerySet, title: str) -> Run:
+def run_on(
+    *,
+    actor: Actor,
+    version: Version,
+    scope: str,
+    ids: Sequence[int] | QuerySet,
+    title: str,
+    cost_cap: float | None = None,
+) -> Run:
     """Score just these units, whatever the version's filter says. `ids` may be a query for one column of them."""
     actor.require(Role.DEVELOPER, "start a run")
-    run = _create(actor, version, scope=scope, title=title)
+    run = _create(actor, version, scope=scope, title=title, cost_cap=cost_cap)
     _plan(run, ids)
     return run
 
@@ -71,12 +82,17 @@ def cancel_run(*, actor: Actor, run: Run) -> None:
 
 
 @transaction.atomic
-def resume_run(*, actor: Actor, run: Run) -> None:
+def resume_run(*, actor: Actor, run: Run, cost_cap: float | None = None) -> None:
+    """The run keeps its cap unless it is given another. Infinity removes it."""
     _take(actor, run)
     if run.is_active:
         return
     if not run.can_resume:
         raise Conflict("This run has nothing left to score.")
+    if cost_cap is not None:
+        run.cost_cap = costs.checked_cap(run.version, cost_cap)
+    if run.cap_reached:
+        raise Conflict("This run has reached its cap. Give it a higher one.", field="cost_cap")
     actor.record("run.resume", f"Resumed a run of {_name(run)}")
     _restart(run)
 
@@ -131,9 +147,13 @@ def _start(actor: Actor, version: Version, started: dict[str, Run | None], **cho
     return run
 
 
-def _create(actor: Actor, version: Version, **fields: Any) -> Run:
+def _create(actor: Actor, version: Version, cost_cap: float | None = None, **fields: Any) -> Run:
     syntax.parse(fields.get("filter", ""))
     calls_models = scoring.calls_models(version)
+    fields["cost_cap"] = costs.checked_cap(version, cost_cap)
+    if calls_models:
+        # A step is one round of calls, so progress shows and other runs get their turn however slow the model is.
+        fields["step_size"] = max(costs.calls_at_once(version) or 0, 4)
     run = Run.objects.create(
         project=actor.project, version=version, started_by=actor.name, calls_models=calls_models, **fields
     )

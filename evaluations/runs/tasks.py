@@ -14,15 +14,23 @@ from evaluations.runs import services
 from evaluations.runs.models import ACTIVE, Chunk, Run, State
 from evaluations.scoring.models import Status
 from evaluations.scoring.services import Scored, score_units, store
+from judges.providers import ledger
+from judges.providers.gateway import Job, database
 from judges.runtime.types import Halt
-from judgeweb.work import claimed, drain, every
+from judgeweb.work import claimed, drain, every, stopping
 
 GIVE_UP_AFTER = 50
 """Failures with no success among them."""
 
 MAX_ATTEMPTS = 10
 
+WATCH_SECONDS = 0.5
+
 log = logging.getLogger(__name__)
+
+
+class CalledOff(Halt):
+    """A step was called off, through no fault of the run's."""
 
 
 @shared_task
@@ -53,12 +61,13 @@ def step(calls_models: bool) -> bool:
             try:
                 _score(run, chunk)
             except Halt as halt:
-                _stop(run, chunk, str(halt))
+                _stop(run, chunk, halt)
             except (OperationalError, InterfaceError):
                 raise
             except Exception as error:
                 log.exception("Run %s failed", run.pk)
-                _stop(run, chunk, getattr(error, "message", "An internal error stopped it. The log has the details."))
+                reason = getattr(error, "message", "An internal error stopped it. The log has the details.")
+                _stop(run, chunk, Halt(reason))
     return True
 
 
@@ -70,17 +79,35 @@ def _with_due_chunks(calls_models: bool) -> QuerySet[Run]:
 def _score(run: Run, chunk: Chunk) -> None:
     if chunk.attempts > MAX_ATTEMPTS:
         raise Halt(f"A worker died {MAX_ATTEMPTS} times on the same units. The log may say why.")
-    size = len(chunk.unit_ids) if run.calls_models else run.step_size
-    ids, rest = chunk.unit_ids[:size], chunk.unit_ids[size:]
+    ids, rest = chunk.unit_ids[: run.step_size], chunk.unit_ids[run.step_size :]
     began = monotonic()
-    scored = score_units(run.version, run.scope, ids, redo=[Status.FAILED] if chunk.is_retry else [])
+    job = _job(run) if run.calls_models else None
+    scored = score_units(run.version, run.scope, ids, redo=[Status.FAILED] if chunk.is_retry else [], job=job)
+    rest = scored.unreached + rest
     seconds = monotonic() - began
     with transaction.atomic():
         if chunk.postpone(0, unit_ids=rest, attempts=0) if rest else chunk.finish():
             store(scored)
-            _count(run, scored, len(ids), seconds)
+            _count(run, scored, len(ids) - len(scored.unreached), seconds)
+        if scored.halt:
+            _stop(run, chunk, scored.halt)
     if not run.is_active:
         services.plan_waiting_runs()
+
+
+def _job(run: Run) -> Job:
+    """Lets the calls of a step end soon after the run is cancelled, or the worker is told to stop."""
+    look_at = monotonic() + WATCH_SECONDS
+
+    def check() -> None:
+        nonlocal look_at
+        if monotonic() >= look_at:
+            look_at = monotonic() + WATCH_SECONDS
+            with database():
+                if stopping.is_set() or not Run.objects.filter(pk=run.pk, state__in=ACTIVE).exists():
+                    raise CalledOff
+
+    return Job(run.pk, run.cost_cap, check)
 
 
 def _count(run: Run, scored: Scored, size: int, seconds: float) -> None:
@@ -99,7 +126,9 @@ def _count(run: Run, scored: Scored, size: int, seconds: float) -> None:
     run.reused += len(scored.kept)
     run.labels = dict(labels + Counter(run.labels))
     run.progressed_at = timezone.now()
-    if scored.fresh:
+    if run.calls_models:
+        run.tokens, run.cost = ledger.job_totals(run.pk)
+    elif scored.fresh:
         run.step_size = min(max(int(len(scored.fresh) / seconds), 5), services.CHUNK_SIZE[False])
     hopeless = not run.scored and run.done < run.total and failed_before < GIVE_UP_AFTER <= run.failed
     if run.failed == run.total or (hopeless and run.is_active):
@@ -111,6 +140,9 @@ def _count(run: Run, scored: Scored, size: int, seconds: float) -> None:
 
 
 @transaction.atomic
-def _stop(run: Run, chunk: Chunk, reason: str) -> None:
+def _stop(run: Run, chunk: Chunk, halt: Halt) -> None:
     chunk.postpone(0, attempts=0)
-    Run.objects.filter(pk=run.pk, state__in=ACTIVE).update(state=State.FAILED, error=reason)
+    tokens, cost = ledger.job_totals(run.pk)
+    Run.objects.filter(pk=run.pk).update(tokens=tokens, cost=cost)
+    if not isinstance(halt, CalledOff):
+        Run.objects.filter(pk=run.pk, state__in=ACTIVE).update(state=State.FAILED, error=str(halt))

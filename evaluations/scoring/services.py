@@ -16,7 +16,8 @@ from evaluations.scoring import selection, units
 from evaluations.scoring.models import Result
 from judges import scoring
 from judges.models import Version
-from judges.runtime.types import Outcome
+from judges.providers.gateway import Job
+from judges.runtime.types import Halt, Interrupted, Outcome
 from judgeweb.work import release_connection
 
 BATCH_BYTES = 16_000_000
@@ -52,6 +53,8 @@ class Scored:
     fresh: list[Judged] = field(default_factory=list)
     kept: dict[int, tuple[str, str]] = field(default_factory=dict)
     replaces: bool = False
+    halt: Halt | None = None
+    unreached: list[int] = field(default_factory=list)
 
     def counts(self) -> Counter[tuple[str, str]]:
         fresh = Counter((judged.outcome.status, judged.outcome.label) for judged in self.fresh)
@@ -62,10 +65,13 @@ class Scored:
         return fresh + [pk for pk, result in self.kept.items() if result[0] == status]
 
 
-def score_units(version: Version, scope: str, ids: Collection[int], *, redo: Collection[str] = ()) -> Scored:
+def score_units(
+    version: Version, scope: str, ids: Collection[int], *, redo: Collection[str] = (), job: Job | None = None
+) -> Scored:
     """Score those of the units that have no up-to-date result, or one whose status is in `redo`. Writes nothing.
 
-    Call it outside a transaction: it can take long. Raises `Halt` if nothing can be scored.
+    Call it outside a transaction: it can take long. Raises `Halt` if nothing can be scored. A `job` that is halted
+    part of the way keeps the verdicts that it has paid for: see `halt` and `unreached` in what is returned.
     """
     scored = Scored(version, redo)
     existing = _existing(version, ids)
@@ -78,21 +84,35 @@ def score_units(version: Version, scope: str, ids: Collection[int], *, redo: Col
         else:
             scored.kept[header[0]] = had[1:]
     for batch in _batches(due):
-        outcomes = judge(version, scope, [header[0] for header in batch])
+        try:
+            outcomes = judge(version, scope, [header[0] for header in batch], job=job)
+        except Interrupted as stop:
+            if job is None:
+                raise
+            done = dict(stop.done)
+            scored.fresh += [Judged(pk, rev, time, done[pk]) for pk, rev, time, _ in batch if done.get(pk)]
+            reached = {judged.unit_id for judged in scored.fresh}
+            scored.halt, scored.unreached = stop.halt, [header[0] for header in due if header[0] not in reached]
+            break
         scored.fresh += [Judged(pk, rev, time, outcomes.get(pk, _NOTHING_TO_SEE)) for pk, rev, time, _ in batch]
     return scored
 
 
-def judge(version: Version, scope: str, ids: Collection[int], *, debug: bool = False) -> dict[int, Outcome]:
+def judge(
+    version: Version, scope: str, ids: Collection[int], *, debug: bool = False, job: Job | None = None
+) -> dict[int, Outcome]:
     """Load units and score them, whatever results they have. The version may be a draft."""
     loaded = units.load(version, scope, ids)
     if scoring.calls_models(version):
         release_connection()
-    return dict(zip(loaded, scoring.score(version, list(loaded.values()), debug=debug), strict=True))
+    try:
+        return dict(zip(loaded, scoring.score(version, list(loaded.values()), debug=debug, job=job), strict=True))
+    except Interrupted as stop:
+        raise Interrupted(stop.halt, list(zip(loaded, stop.done, strict=False))) from None
 
 
 def store(scored: Scored) -> list[Judged]:
-    """Write the fresh results, in the transaction that finishes their work. Returns those that were not beaten to it."""
+    """Write the fresh results, in the transaction that finishes their work. Returns those not beaten to it."""
     # One order for every writer, so that two of them cannot deadlock.
     rows = sorted(scored.fresh, key=lambda judged: judged.unit_id)
     contested = scored.replaces
@@ -151,7 +171,8 @@ def _make_room(scored: Scored, rows: list[Judged]) -> list[Judged]:
 
 def _copy(version: Version, rows: list[Judged]) -> None:
     statement = """
-        COPY scoring_result (version_id, unit_id, revision, unit_time, status, label, score, passed, explanation, metadata)
+        COPY scoring_result
+            (version_id, unit_id, revision, unit_time, status, label, score, passed, explanation, metadata)
         FROM STDIN (FORMAT BINARY)
     """
     version_id = version.pk

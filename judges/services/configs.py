@@ -3,7 +3,8 @@
 from typing import Any
 
 from judges.models import JudgeType, Version
-from judges.runtime import bundles, checks, code, packages
+from judges.providers import pins
+from judges.runtime import bundles, checks, code, packages, prompts
 from judges.runtime.types import Halt
 from judgeweb.errors import Conflict, Invalid
 
@@ -23,9 +24,9 @@ def checked(draft: Version) -> Config:
             case JudgeType.DETERMINISTIC:
                 return draft.config | {"expression": checks.validate(draft.config.get("expression"))}
             case JudgeType.CUSTOM:
-                return loaded(draft.config)[0]
+                return pins.pinned(draft, loaded(draft.config)[0])
             case _:
-                return _prompt(draft)
+                return pins.pinned(draft, prompts.validate(draft.config))
     except ValueError as error:
         raise Invalid(str(error), field="config") from None
 
@@ -45,10 +46,3 @@ def loaded(config: Config) -> tuple[Config, code.CodeInfo]:
         raise Invalid(str(error), field="config") from None
     except Halt as halt:
         raise Conflict(str(halt)) from None
-
-
-def _prompt(draft: Version) -> Config:
-    config = {"description": None, "reasoning_level": "lite", "min_score": 0, "max_score": 1} | draft.config
-    if not config.get("prompt", "").strip():
-        raise ValueError("The prompt is empty.")
-    return config

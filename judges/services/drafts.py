@@ -64,6 +64,9 @@ def draft_from(
     source: Version, *, config: dict[str, Any] | None = None, outputs: Sequence[Output] | None = None, **settings: Any
 ) -> Version:
     """A copy of `source` with just these changes. Unchanged code or checks stay the same implementation."""
+    if config and config.get("reasoning_level") != source.config.get("reasoning_level"):
+        # The model that was pinned for the old level is not a choice for the new one.
+        config = {key: value for key, value in config.items() if (key, value) != ("model", source.config.get("model"))}
     unchanged = config is None or config == source.config
     implementation = source.implementation if unchanged else Implementation(judge=source.judge, config=config)
     kept = {name: getattr(source, name) for name in SETTINGS}

@@ -15,7 +15,7 @@ from judges.runtime.types import Halt, Interrupted, ModelError, Models, Outcome,
 
 __all__ = ["LEVELS", "NO_PROVIDER", "TooLong", "preview", "reads", "score", "validate", "variables"]
 
-NO_PROVIDER = "This project has no model provider. An admin can add one in Settings, under Model providers."
+NO_PROVIDER = "This project has no model provider. An admin can add one in Settings, under Providers."
 
 
 def score(spec: Spec, units: Sequence[Unit], models: Models | None, debug: bool = False) -> list[Outcome]:
