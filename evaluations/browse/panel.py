@@ -19,6 +19,7 @@ from judgeweb.errors import NotFound
 
 ATTRIBUTE_LENGTH = 600
 MAX_ATTRIBUTES = 300
+MAX_LISTED_PASSES = 3
 
 
 class Verdict(NamedTuple):
@@ -83,7 +84,7 @@ def events(request: PageRequest, unit_id: int) -> HttpResponse:
 def metadata(request: PageRequest, unit_id: int, version_id: int) -> HttpResponse:
     """What a result carries besides its verdict. For a model's: the prompt, the raw reply, tokens and cost."""
     result = get_object_or_404(Result, version__judge__project=request.project, version=version_id, unit_id=unit_id)
-    values = result.metadata or {}
+    values = {key.replace("_", " "): value for key, value in (result.metadata or {}).items() if value is not None}
     numbers = {key: value for key, value in values.items() if type(value) in (int, float)}
     texts = Shortener(whole=True).pairs({key: value for key, value in values.items() if key not in numbers})
     return render(request, "browse/detail.html#metadata", {"numbers": numbers.items(), "texts": texts})
@@ -106,13 +107,17 @@ def _find(project: Project, unit_id: int, scope: str | None = None) -> Any:
 def _detail(unit: Any, versions: list[Version]) -> dict[str, Any]:
     trace = unit.in_trace if isinstance(unit, Span) else unit if unit.scope == "trace" else None
     session = trace.in_session if trace else unit
+    verdicts = _verdicts(versions, [owner.pk for owner in dict.fromkeys([unit, trace, session]) if owner])
+    passes = [verdict for verdict in verdicts if verdict.result.passed]
+    folded = passes if len(passes) > MAX_LISTED_PASSES else []
     return {
         "subject": unit,
         "trace": trace,
         "session": session,
         "row": next(iter(rows.rows(unit.scope, [unit.pk])), None),
         "unit": display_of(unit),
-        "verdicts": _verdicts(versions, [owner.pk for owner in dict.fromkeys([unit, trace, session]) if owner]),
+        "listed": [verdict for verdict in verdicts if verdict not in folded],
+        "folded": folded,
     }
 
 

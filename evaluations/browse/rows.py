@@ -1,16 +1,18 @@
 """Spans, traces and sessions as lines of a list. Only the start of each text leaves the database."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, F, OuterRef, Q, Subquery, Sum
-from django.db.models.functions import Substr
+from django.db.models import Case, Count, F, OuterRef, Q, Subquery, Sum, TextField, When
+from django.db.models.functions import Right, Substr
+from django.db.models.lookups import IsNull
 
 from evaluations.traces.models import Session, Span, Trace
 
 PREVIEW_LENGTH = 200
+CONVERSATION_TAIL = 4000
 
 
 @dataclass(slots=True)
@@ -34,36 +36,61 @@ def rows(scope: str, ids: Sequence[int]) -> list[Row]:
 
 
 def spans(ids: Sequence[int], length: int | None = PREVIEW_LENGTH) -> dict[int, Row]:
-    found = Span.objects.filter(id__any=ids).values_list(
-        *("pk", "name", "kind", "start_time", F("end_time") - F("start_time")),
-        *(Substr("input", 1, length), Substr("output", 1, length), "prompt_tokens", "completion_tokens", "status"),
-    )
-    return {row[0]: Row(*row[:7], tokens=_total(*row[7:9]), failed=row[9] == "ERROR") for row in found}
+    texts = {
+        "sent": Substr("input", 1, length),
+        "received": Substr("output", 1, length),
+        "tail": Case(When(kind="LLM", then=Right("input", CONVERSATION_TAIL)), output_field=TextField()),
+    }
+    columns = ("pk", "name", "kind", "status", "start_time", "end_time", "prompt_tokens", "completion_tokens")
+    found = Span.objects.filter(id__any=ids).annotate(**texts).values_list(*columns, *texts, named=True)
+    return {
+        span.pk: Row(
+            pk=span.pk,
+            name=span.name,
+            kind=span.kind,
+            start_time=span.start_time,
+            duration=span.end_time - span.start_time,
+            input=(length == PREVIEW_LENGTH and _last_question(span.tail)) or span.sent,
+            output=span.received,
+            tokens=_total(span.prompt_tokens, span.completion_tokens),
+            failed=span.status == "ERROR",
+        )
+        for span in found
+    }
+
+
+def _last_question(conversation: str | None) -> str:
+    """Every call to a model begins with the same system prompt, which would make every line look alike."""
+    _, found, question = (conversation or "").rpartition("\n\nuser: ")
+    return question[:PREVIEW_LENGTH] if found else ""
 
 
 def traces(ids: Sequence[int], length: int | None = PREVIEW_LENGTH) -> dict[int, Row]:
     """A trace goes by its root. Where the root has no input or output, the first or last span with one stands in."""
     own = Span.objects.filter(in_trace=OuterRef("pk")).values("pk")
-    roots_first = Q(parent_id__isnull=False)
-    found = Trace.objects.filter(id__any=ids, span_count__gt=0).annotate(
-        root=Subquery(own.order_by(roots_first, "start_time", "-latency_ms")[:1]),
-        asked=Subquery(own.exclude(input=None).order_by(roots_first, "start_time", "-latency_ms")[:1]),
-        answered=Subquery(own.exclude(output=None).order_by(roots_first, "-end_time")[:1]),
+    roots_first = IsNull(F("parent_id"), False)
+    found = (
+        Trace.objects.filter(id__any=ids, span_count__gt=0)
+        .annotate(
+            root=Subquery(own.order_by(roots_first, "start_time", "-latency_ms")[:1]),
+            asked=Subquery(own.exclude(input=None).order_by(roots_first, "start_time", "-latency_ms")[:1]),
+            answered=Subquery(own.exclude(output=None).order_by(roots_first, "-end_time")[:1]),
+        )
+        .in_bulk()
     )
-    parts = spans([pk for trace in found for pk in (trace.root, trace.asked, trace.answered) if pk], length)
+    parts = spans([pk for trace in found.values() for pk in (trace.root, trace.asked, trace.answered) if pk], length)
     sums = Span.objects.filter(in_trace__any=ids).values_list("in_trace")
     sums = sums.annotate(Sum("prompt_tokens"), Sum("completion_tokens"), errors=Count("pk", Q(status="ERROR")))
-    totals = {pk: (_total(prompt, completion), errors > 0) for pk, prompt, completion, errors in sums}
     return {
-        trace.pk: Row(
-            *(trace.pk, parts[trace.root].name, parts[trace.root].kind, trace.start_time),
-            trace.end_time - trace.start_time,
-            *_ends(parts.get(trace.asked), parts.get(trace.answered)),
-            *totals[trace.pk],
+        pk: replace(
+            parts[trace.root],
+            **_extent(trace, parts.get(trace.asked), parts.get(trace.answered)),
+            tokens=_total(prompt, completion),
+            failed=errors > 0,
             size=trace.span_count,
         )
-        for trace in found
-        if trace.root in parts and trace.pk in totals
+        for pk, prompt, completion, errors in sums
+        if (trace := found.get(pk)) and trace.root in parts
     }
 
 
@@ -75,16 +102,23 @@ def sessions(ids: Sequence[int]) -> dict[int, Row]:
     turns = traces([pk for session in found for pk in (session.first, session.last) if pk])
     return {
         session.pk: Row(
-            *(session.pk, session.session_id, "SESSION", session.start_time, session.end_time - session.start_time),
-            *_ends(turns.get(session.first), turns.get(session.last)),
+            name=session.session_id,
+            kind="SESSION",
             size=session.trace_count,
+            **_extent(session, turns.get(session.first), turns.get(session.last)),
         )
         for session in found
     }
 
 
-def _ends(first: Row | None, last: Row | None) -> tuple[str | None, str | None]:
-    return first.input if first else None, last.output if last else None
+def _extent(unit: Trace | Session, first: Row | None, last: Row | None) -> dict[str, Any]:
+    return {
+        "pk": unit.pk,
+        "start_time": unit.start_time,
+        "duration": unit.end_time - unit.start_time,
+        "input": first and first.input,
+        "output": last and last.output,
+    }
 
 
 def _total(prompt: Any, completion: Any) -> int | None:

@@ -9,7 +9,7 @@ from evaluations.scoring import shown
 from evaluations.traces.models import Trace
 from judges.models import Version
 
-WINDOW = 100
+WINDOW = 60
 INDENT = 12
 MAX_INDENT = 10 * INDENT
 

@@ -21,6 +21,7 @@ from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Project, Role
 from judgeweb.errors import Invalid
 from judgeweb.sql import TooSlow, time_limit
+from judgeweb.templatetags.ui import verdict
 
 PAGE_SIZE = 50
 SEARCH_SECONDS = 4
@@ -61,8 +62,14 @@ def _table(project: Project, scope: str, found: Page) -> dict[str, Any]:
     return {
         "page": found,
         "columns": [(judge, _shortcuts(scope, judge)) for judge in judges],
-        "rows": [(row, [results[row.pk].get(judge.name) for judge in judges]) for row in rows.rows(scope, found.ids)],
+        "rows": [(row, _cells(judges, results[row.pk])) for row in rows.rows(scope, found.ids)],
     }
+
+
+def _cells(judges: list[Judge], results: dict[str, shown.Shown]) -> list[str]:
+    """A chip for each judge. One from a former production version is marked with its number."""
+    cells = [results.get(judge.name) for judge in judges]
+    return [verdict(cell, version=cell and not cell.version.is_production and cell.version) for cell in cells]
 
 
 def _shortcuts(scope: str, judge: Judge) -> list[tuple[str, str, str]]:

@@ -1,8 +1,8 @@
 """The components that pages are built from. A template builtin, as are `charts` and `formats`."""
 
 import re
-from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
+from html import escape
 from typing import Any
 
 from django import template
@@ -71,7 +71,7 @@ def icon(name: str) -> SafeString:
 
 
 def _get(result: Any, name: str) -> Any:
-    return result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
+    return result.get(name) if isinstance(result, dict) else getattr(result, name, None)
 
 
 @register.filter
@@ -90,26 +90,35 @@ def chip(label: str, passes: bool | None = None) -> SafeString:
 
 
 @register.simple_tag
-def verdict(result: Any, version: Any = "", score: bool | None = None, explain: bool = False) -> SafeString:
+def verdict(
+    result: Any, version: Any = "", score: bool | None = None, explain: bool = False, judge: str = ""
+) -> SafeString:
     """A result as a chip. Its score shows when it says more than the label does, unless `score` decides."""
     if not result:
         return SafeString("")
     kind, value = tone(result), _get(result, "score")
     label = kind if kind in ("skipped", "error") else _get(result, "label")
+    label = f"{judge}: {label}" if judge else label
     explanation = _get(result, "explanation") or ""
-    show_score = value is not None and (value not in (0, 1) if score is None else score)
-    html = format_html(
-        '<span class="chip {}" title="{}">{}<span>{}</span>{}{}</span>',
-        kind,
-        f"{label}: {explanation[:TOOLTIP_LENGTH]}" if explanation else label,
-        icon(VERDICT_ICONS[kind]),
-        label,
-        format_html("<small>{}</small>", number(value)) if show_score else "",
-        format_html('<small class="version">v{}</small>', version) if version else "",
-    )
+    title = escape(f"{label}: {explanation[:TOOLTIP_LENGTH]}" if explanation else str(label))
+    show_score = value not in (0, 1) if score is None else score
+    face = _chip_face(kind, label, value if show_score else None, str(version or ""))
+    # A list draws hundreds of chips, and format_html would take most of its time.
+    html = SafeString(f'<span class="chip {kind}" title="{title}">{face}</span>')
     if explain and explanation:
         return format_html('{} <span class="muted text" hx-disable>{}</span>', html, explanation)
     return html
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _chip_face(kind: str, label: str, score: float | None, version: str) -> SafeString:
+    return format_html(
+        "{}<span>{}</span>{}{}",
+        icon(VERDICT_ICONS[kind]),
+        label,
+        "" if score is None else format_html("<small>{}</small>", number(score)),
+        version and format_html('<small class="version">v{}</small>', version),
+    )
 
 
 @register.filter
@@ -118,6 +127,7 @@ def kind_tone(kind: str) -> str:
 
 
 @register.simple_tag
+@lru_cache(maxsize=64)
 def kind_tile(kind: str, failed: bool = False) -> SafeString:
     """A span's kind as an icon, which gives way to a warning if the span ended in an error."""
     symbol, tone = ("alert", "fail") if failed else KINDS.get(kind, OTHER_KIND)
