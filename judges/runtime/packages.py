@@ -81,7 +81,7 @@ def _parse(text: str, limit: int = MAX_REQUIREMENTS) -> dict[str, int]:
     """Each requirement in its standard form, with its line."""
     from packaging.requirements import InvalidRequirement, Requirement
 
-    wanted = {}
+    wanted, listed = {}, 0
     for number, raw in enumerate(text.lstrip("\ufeff").splitlines(), start=1):
         # Hashes, as pip-compile and uv export write them, add nothing to a name and a version.
         line = re.sub(r"(^|\s)#.*|--hash[= ]\S+|\\$", "", raw[:1000].strip()).strip()
@@ -98,7 +98,7 @@ def _parse(text: str, limit: int = MAX_REQUIREMENTS) -> dict[str, int]:
             )
         if _name(line) not in STAND_INS:
             wanted[str(requirement)] = number
-        if len(wanted) > limit:
+        if (listed := listed + 1) > limit:
             raise ValueError(f"Requirements, line {number}: there can be at most {limit} requirements.")
     return wanted
 
@@ -132,5 +132,7 @@ def _uv(arguments: list[str], requirements: list[str], progress: Progress | None
     if process.returncode < 0:
         raise ValueError(f"uv did not finish within {TIMEOUT_SECONDS // 60} minutes.")
     if process.returncode:
-        raise ValueError(" ".join(line.rstrip(".") + "." for line in said if line and not line.startswith("Using "))[:2000])
+        raise ValueError(
+            " ".join(line.rstrip(".") + "." for line in said if line and not line.startswith("Using "))[:2000]
+        )
     return output

@@ -42,6 +42,7 @@ class Reader:
         self.parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
         self.functions = {node.name: node for node in ast.walk(tree) if isinstance(node, Function)}
         self.bindings = Counter(bound_names(tree))
+        self.imported = {node.asname or node.name for node in self.parents if isinstance(node, ast.alias)}
         self.followed: set[tuple[str, str, bool]] = set()
 
     def read(self) -> Iterable[str]:
@@ -85,9 +86,7 @@ class Reader:
 
     def _plain_function(self, name: str) -> Function:
         function = self.functions.get(name)
-        imported = any(
-            isinstance(node, ast.alias) and (node.asname or node.name) in (name, "*") for node in self.parents
-        )
+        imported = name in self.imported or "*" in self.imported
         if function is None or self.bindings[name] > 1 or function.decorator_list or imported:
             raise Unknown
         return function

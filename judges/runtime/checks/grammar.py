@@ -24,7 +24,7 @@ GROUPS = ("all", "any", "not")
 Check = dict[str, Any]
 
 # A typed list: quoted phrases, or else whatever lies between separators.
-_LIST_ITEM = re.compile(r"""\s*(?:["“]([^"“”\n]*)["”](?=\s*(?:[,;\t\n]|$))|([^,;\t\r\n，；、]+))""")
+_LIST_ITEM = re.compile(r""" *(?:["“]([^"“”\n]*)["”](?=\s*(?:[,;\t\n]|$))|([^,;\t\r\n，；、]+))""")
 
 
 class Invalid(ValueError):

@@ -4,6 +4,7 @@ import atexit
 import os
 import threading
 from concurrent.futures import Future
+from itertools import accumulate
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from judges.runtime.sandbox.program import Program
 from judges.runtime.types import Halt
 
 MAX_IDLE = 16
+# Deno takes several times the memory of Python, and counts as that many.
+DENO_WEIGHT = 4
 IDLE_SECONDS = 30.0
 
 
@@ -68,16 +71,20 @@ class Pool:
     def give_back(self, key: str, child: Child) -> None:
         with self._lock:
             self._idle.append(Idle(key, child, monotonic()))
-            crowded = len(self._idle) > MAX_IDLE
+            crowded = len(self._newest_that_fit()) < len(self._idle)
         if crowded:
             self._births.put(None)
 
     def reap(self, idle_for: float = 0) -> None:
         with self._lock:
-            kept = [idle for idle in self._idle[-MAX_IDLE:] if monotonic() - idle.since < idle_for]
+            kept = [idle for idle in self._newest_that_fit() if monotonic() - idle.since < idle_for]
             ended, self._idle = [idle for idle in self._idle if idle not in kept], kept
         for idle in ended:
             idle.child.close()
+
+    def _newest_that_fit(self) -> list[Idle]:
+        weights = accumulate(DENO_WEIGHT if idle.child.is_deno else 1 for idle in reversed(self._idle))
+        return self._idle[sum(weight > MAX_IDLE for weight in weights) :]
 
     def _keep(self) -> None:
         """A child is killed when the thread that started it ends, so all are started here, not by a request's."""

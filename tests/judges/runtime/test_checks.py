@@ -121,6 +121,10 @@ def test_keywords_are_read_as_people_type_them(typed):
     assert checks.validate(check("contains_any", keywords=typed))["keywords"] == ["Hooli", "Umbrella Pay"]
 
 
+def test_a_list_that_is_mostly_empty_lines_is_read():
+    assert checks.validate(check("contains_any", keywords="a" + "\n" * 500_000))["keywords"] == ["a"]
+
+
 def test_a_quoted_keyword_keeps_its_comma():
     assert checks.validate(check("contains_any", keywords='"Acme, Inc.", b'))["keywords"] == ["Acme, Inc.", "b"]
 
