@@ -1,11 +1,38 @@
-"""Keeping the log readable while the database is down, when every thread fails in the same way each second."""
+"""What the log says about requests, and how it stays readable while the database is down."""
 
 import logging
+import re
 import time
+from collections.abc import Callable
 
 import psycopg
+from django.http import HttpRequest, HttpResponse
+
+logger = logging.getLogger("judgeweb.requests")
 
 QUIET_SECONDS = 60
+SLOW_SECONDS = 2
+LINK_TOKEN = re.compile(r"(/join|/password/[\w-]+)/[\w-]{30,}")
+
+
+def request_log(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    """Middleware that logs slow requests, and at the DEBUG level all. The query is left out, as it can quote spans."""
+
+    def timed(request: HttpRequest) -> HttpResponse:
+        began = time.monotonic()
+        response = get_response(request)
+        seconds = time.monotonic() - began
+        level = logging.INFO if seconds > SLOW_SECONDS else logging.DEBUG
+        logger.log(level, "%s %r %d in %.3f s", request.method, request.path, response.status_code, seconds)
+        return response
+
+    return timed
+
+
+def hide_link_tokens(record: logging.LogRecord) -> bool:
+    """An invitation or password link opens an account, and Django logs the path of each request that it refuses."""
+    record.msg, record.args = LINK_TOKEN.sub(r"\1/…", record.getMessage()), ()
+    return True
 
 
 class OutageFilter(logging.Filter):

@@ -5,8 +5,11 @@ import socket
 import sys
 import warnings
 from argparse import ArgumentParser
+from importlib.util import find_spec
 
 from celery.signals import worker_shutting_down
+from django.conf import settings
+from django.core.management import CommandError
 
 from judgeweb.celery import app
 from judgeweb.server.processes import cores
@@ -24,6 +27,8 @@ def add_workers_option(parser: ArgumentParser) -> None:
 
 
 def start_workers(supervisor: Supervisor, count: int) -> None:
+    if settings.CELERY_BROKER_URL.startswith("redis") and not find_spec("redis"):
+        raise CommandError("CELERY_BROKER_URL names Redis. Install Judgeweb with its extra: pip install '.[redis]'")
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     # Imported before the fork, so that the workers share the memory.
     app.loader.import_default_modules()
