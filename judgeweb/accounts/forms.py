@@ -13,7 +13,7 @@ PASSWORD_HELP = "At least 10 characters, and not a common password."
 
 class SignInForm(AuthenticationForm):
     error_messages = {**AuthenticationForm.error_messages, "invalid_login": "That email and password do not match."}
-    username = forms.EmailField(  # type: ignore[assignment]
+    username = forms.EmailField(
         label="Email", widget=forms.EmailInput(attrs={"autofocus": True, "autocomplete": "username"})
     )
 
@@ -57,7 +57,7 @@ class KeyForm(forms.Form):
 class ShortPasswordHelp:
     """For Django's password views, whose forms list each validator in HTML."""
 
-    def get_form(self, form_class: Any = None) -> forms.Form:
+    def get_form(self, form_class: Any = None) -> Any:
         form = super().get_form(form_class)  # type: ignore[misc]
         form.fields["new_password1"].help_text = PASSWORD_HELP
         form.fields["new_password2"].label, form.fields["new_password2"].help_text = "New password again", ""

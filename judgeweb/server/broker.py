@@ -58,7 +58,7 @@ class Channel(pgmq.Channel):
 
     def _put(self, queue: str, message: dict[str, Any], **kwargs: Any) -> None:
         # Notifying here, not by PGMQ's trigger, spares senders from queueing on the trigger's throttle row.
-        with self.pgmq.pool.connection() as connection:
+        with _pool(os.getpid()).connection() as connection:
             connection.execute(
                 "SELECT pgmq.send(%s::text, %s), pg_notify(%s, '')", [queue, Jsonb(message), f"pgmq.q_{queue}.INSERT"]
             )
@@ -89,7 +89,7 @@ class Transport(pgmq.Transport):
         """Asked before every read. The pool checks its own connections."""
         return True
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **kwargs: Any) -> None:
         try:
             # A worker notices a request to stop only between two calls.
             super().drain_events(connection, min(timeout or 0.5, 0.5))

@@ -29,10 +29,14 @@ def request_log(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable
     return timed
 
 
-def hide_link_tokens(record: logging.LogRecord) -> bool:
-    """An invitation or password link opens an account, and Django logs the path of each request that it refuses."""
-    record.msg, record.args = LINK_TOKEN.sub(r"\1/…", record.getMessage()), ()
-    return True
+class Line(logging.Formatter):
+    """Hides the token of an invitation or password link: Django logs the path of each request that it refuses."""
+
+    def __init__(self) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(name)s[%(process)d] %(message)s")
+
+    def format(self, record: logging.LogRecord) -> str:
+        return LINK_TOKEN.sub(r"\1/…", super().format(record))
 
 
 class OutageFilter(logging.Filter):
