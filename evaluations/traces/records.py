@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from evaluations.traces import dialects
-from evaluations.traces.values import MAX_DEPTH, Attributes, as_text, clean, clean_text, first
+from evaluations.traces.values import Attributes, as_text, first
+from judgeweb.storable import MAX_DEPTH, clean, clean_text
 
 MAX_SESSION_ID = 500
 ENVIRONMENT_KEYS = ("langfuse.environment", "deployment.environment.name", "deployment.environment")

@@ -1,67 +1,17 @@
-"""Attribute values as PostgreSQL can store them and people can read them."""
+"""Attribute values and the JSON inside them, as people can read them."""
 
 import json
-import math
 import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-import msgspec
+from judgeweb.storable import MAX_DEPTH, clean, clean_text, loads
 
 Attributes = dict[str, Any]
 
-MAX_DEPTH = 32
 _UNSTORABLE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 _ESCAPES = re.compile(r"\\(?:\\|u(?!00[0-7])[0-9a-fA-F]{4}(?:\\u[dD][c-fC-F][0-9a-fA-F]{2})?)")
-
-
-class TooDeep(ValueError):
-    def __init__(self) -> None:
-        super().__init__(f"a value is nested deeper than the limit of {MAX_DEPTH} levels")
-
-
-def clean_text(text: str) -> str:
-    """Put visible substitutes in place of NUL and of half a surrogate pair, which PostgreSQL refuses."""
-    if "\0" in text:
-        text = text.replace("\0", "␀")
-    if not text.isascii():
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text
-
-
-def clean(value: Any, limit: int = MAX_DEPTH) -> Any:
-    """A copy of JSON-like data with every string cleaned, and NaN and the infinities as text."""
-    if isinstance(value, str):
-        return clean_text(value)
-    if isinstance(value, float):
-        return number(value)
-    if not isinstance(value, dict | list | tuple):
-        return value
-    if limit < 0:
-        raise TooDeep
-    if isinstance(value, dict):
-        return {clean_text(str(key)): clean(item, limit - 1) for key, item in value.items()}
-    return [clean(item, limit - 1) for item in value]
-
-
-def number(value: float) -> float | str:
-    return value if math.isfinite(value) else json.dumps(value)
-
-
-def loads(text: str | bytes) -> Any:
-    """Parse JSON as SDKs write it. Raises ValueError."""
-    try:
-        try:
-            return msgspec.json.decode(text)
-        except (msgspec.DecodeError, UnicodeError):
-            # The slower parser also takes a bare NaN and half a surrogate pair.
-            return json.loads(text)
-    except RecursionError:
-        raise TooDeep from None
 
 
 def parsed(value: Any, opening: str = "{[") -> Any:

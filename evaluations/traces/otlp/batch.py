@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from evaluations.traces.records import BadSpan, Origin, SpanRecord
-from evaluations.traces.values import Attributes, TooDeep, clean_text
+from evaluations.traces.values import Attributes
 from judgeweb.errors import TooLarge
+from judgeweb.storable import TooDeep, clean_text
 
 MB = 2**20
 MAX_REQUEST_BYTES = 64 * MB

@@ -7,8 +7,9 @@ import msgspec
 
 from evaluations.traces import records
 from evaluations.traces.otlp import batch
-from evaluations.traces.values import MAX_DEPTH, Attributes, TooDeep, clean, loads, number
+from evaluations.traces.values import Attributes
 from judgeweb.errors import Refused
+from judgeweb.storable import MAX_DEPTH, TooDeep, clean, loads, number
 
 Nanoseconds = Annotated[int, msgspec.Meta(ge=0)] | None
 STATUS_CODES: dict[Any, int] = {"STATUS_CODE_OK": 1, "STATUS_CODE_ERROR": 2, "1": 1, "2": 2, 1: 1, 2: 2}

@@ -9,8 +9,9 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from evaluations.traces import records
 from evaluations.traces.otlp import batch
-from evaluations.traces.values import Attributes, number
+from evaluations.traces.values import Attributes
 from judgeweb.errors import Refused
+from judgeweb.storable import number
 
 
 def _envelope() -> Any:
