@@ -17,8 +17,8 @@ ENOUGH_UNITS = 100
 
 
 class Gate(NamedTuple):
-    passed: bool
     rule: str
+    passed: bool
     finding: str
 
 
@@ -35,19 +35,11 @@ class Evidence:
 
     @cached_property
     def gates(self) -> list[Gate]:
-        rules = Gates.objects.filter(judge=self.candidate.judge).first() or Gates()
-        gates = []
-        if rules.min_agreement is not None:
-            gates.append(self._agreement_gate(rules.min_agreement))
-        if rules.no_regressions and self.production:
-            gates.append(self._regression_gate())
-        if rules.max_error_rate is not None:
-            judged = self.totals.scored + self.totals.failed
-            gates.append(self._ceiling(rules.max_error_rate, "of units give an error", self.totals.failed, judged))
-        if rules.max_changed is not None and self.comparison:
-            changed, compared = self.comparison.changed, self.comparison.compared
-            gates.append(self._ceiling(rules.max_changed, "of verdicts change", changed, compared))
-        return gates
+        gates = Gates.objects.filter(judge=self.candidate.judge).first() or Gates()
+        tests = {"min_agreement": self._agrees, "max_error_rate": self._errs_little}
+        if self.production:
+            tests |= {"no_regressions": self._breaks_nothing, "max_changed": self._changes_little}
+        return [Gate(rule, *tests[name](getattr(gates, name))) for name, rule in gates.rules.items() if name in tests]
 
     @cached_property
     def objections(self) -> list[str]:
@@ -68,30 +60,33 @@ class Evidence:
             "warnings": self.warnings,
         }
 
-    def _agreement_gate(self, minimum: float) -> Gate:
-        rule, agreement = f"At least {minimum:g}% agreement with people", self.after
-        if agreement.unscored:
-            return Gate(False, rule, f"{self.candidate} has yet to score {agreement.unscored:,} of the labelled units")
-        if not agreement.enough:
-            return Gate(False, rule, f"too few labels ({agreement.n} of the {ENOUGH_LABELS} needed)")
-        right = sum(case.is_right for case in agreement.scored.values())
-        return Gate(right * 100 >= minimum * agreement.n, rule, _share(right, agreement.n))
+    def _agrees(self, minimum: float) -> tuple[bool, str]:
+        if self.after.unscored:
+            return False, _unscored(self.after)
+        if not self.after.enough:
+            return False, f"too few labels ({self.after.n} of the {ENOUGH_LABELS} needed)"
+        right = sum(case.is_right for case in self.after.scored.values())
+        return right * 100 >= minimum * self.after.n, _share(right, self.after.n)
 
-    def _regression_gate(self) -> Gate:
+    def _breaks_nothing(self, _: float) -> tuple[bool, str]:
         assert self.before and self.gain
-        rule = "No labelled case that production gets right goes wrong"
-        if unscored := self.after.unscored or self.before.unscored:
-            version = self.candidate if self.after.unscored else self.production
-            return Gate(False, rule, f"{version} has yet to score {unscored:,} of the labelled units")
+        if self.after.unscored or self.before.unscored:
+            return False, _unscored(self.after if self.after.unscored else self.before)
         if not self.gain.n:
-            return Gate(False, rule, "there is no labelled case that both have judged")
-        return Gate(not self.gain.broken, rule, f"{len(self.gain.broken):,} of {self.gain.n:,} went wrong")
+            return False, "there is no labelled case that both have judged"
+        return not self.gain.broken, f"{len(self.gain.broken):,} of {self.gain.n:,} went wrong"
 
-    def _ceiling(self, maximum: float, what: str, count: int, out_of: int) -> Gate:
-        rule = f"At most {maximum:g}% {what}"
+    def _errs_little(self, maximum: float) -> tuple[bool, str]:
+        return self._at_most(maximum, self.totals.failed, self.totals.scored + self.totals.failed)
+
+    def _changes_little(self, maximum: float) -> tuple[bool, str]:
+        assert self.comparison
+        return self._at_most(maximum, self.comparison.changed, self.comparison.compared)
+
+    def _at_most(self, maximum: float, count: int, out_of: int) -> tuple[bool, str]:
         if out_of < ENOUGH_UNITS and not (out_of and self._has_judged_everything):
-            return Gate(False, rule, f"too little evidence ({out_of} of the {ENOUGH_UNITS} units needed)")
-        return Gate(count * 100 <= maximum * out_of, rule, _share(count, out_of))
+            return False, f"too little evidence ({out_of} of the {ENOUGH_UNITS} units needed)"
+        return count * 100 <= maximum * out_of, _share(count, out_of)
 
     @cached_property
     def _has_judged_everything(self) -> bool:
@@ -108,6 +103,10 @@ def check(candidate: Version, assessment: Assessment) -> None:
         assessment.objections += evidence.objections
 
 
+def _unscored(agreement: Agreement) -> str:
+    return f"{agreement.version} has yet to score {agreement.unscored:,} of the labelled units"
+
+
 def _share(count: int, out_of: int) -> str:
     return f"{count / out_of:.1%} ({count:,} of {out_of:,})"
 
@@ -117,14 +116,14 @@ def _broken_dependants(candidate: Version) -> Iterator[str]:
     for group in candidate.action_groups:
         for label in group["when"].get("values", ()):
             if group["enabled"] and label.casefold() not in labels:
-                yield f"The action “{group['name'] or group['id']}” waits for the label “{label}”, which {candidate} lacks."
+                yield f"The action “{group['name'] or group['id']}” waits for “{label}”, which {candidate} lacks."
     for dependant in stacking.downstream(candidate.judge):
         for test in syntax.tests(*dependant.conditions, syntax.parse(dependant.span_filter)):
             if not isinstance(test.field, syntax.Verdict) or test.field.judge != candidate.judge.name:
                 continue
             if test.field.scope != candidate.scope:
-                yield f"“{dependant.judge}” needs a verdict on each {test.field.scope}; {candidate} judges {candidate.scope}s."
+                yield f"“{dependant.judge}” needs verdicts on {test.field.scope}s, not on {candidate.scope}s."
             elif test.field.part == "label" and test.operator == "=":
                 for label in test.values:
                     if label.casefold() not in labels:
-                        yield f"“{dependant.judge}” filters on the label “{label}”, which {candidate} lacks."
+                        yield f"“{dependant.judge}” filters on “{label}”, which {candidate} lacks."

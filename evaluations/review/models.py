@@ -48,6 +48,18 @@ class Gates(models.Model):
     max_error_rate = _percentage()
     max_changed = _percentage()
 
+    @property
+    def rules(self) -> dict[str, str]:
+        """The gates that are set, in words, by field."""
+        wording = {
+            "min_agreement": "At least {:g}% agreement with people",
+            "no_regressions": "No labelled case that production gets right goes wrong",
+            "max_error_rate": "At most {:g}% of units give an error",
+            "max_changed": "At most {:g}% of verdicts change",
+        }
+        values = {name: getattr(self, name) for name in wording}
+        return {name: wording[name].format(v) for name, v in values.items() if v is not None and v is not False}
+
 
 class PromotionRequest(models.Model):
     """A developer's wish that an admin promote this version. A judge has at most one."""

@@ -108,10 +108,7 @@ def choices(version: Version) -> list[str]:
 def set_gates(*, actor: Actor, judge: Judge, **rules: Any) -> Gates:
     actor.require(Role.ADMIN, "set gates")
     gates, _ = Gates.objects.update_or_create(judge=judge, defaults=rules)
-    described = ", ".join(
-        f"{name} {value}" for name, value in rules.items() if value is not None and value is not False
-    )
-    actor.record("judge.gates", f"Set the gates of “{judge}”: {described.replace('_', ' ') or 'none'}")
+    actor.record("judge.gates", f"Set the gates of “{judge}”: {'; '.join(gates.rules.values()) or 'none'}")
     return gates
 
 
@@ -171,6 +168,21 @@ def rescore_after_rollback(*, actor: Actor, promotion: Promotion, **options: Any
     )
 
 
+def awaits_rescore(promotion: Promotion) -> bool:
+    """Whether this is a rollback whose withdrawn version left results, and no run has been started since."""
+    withdrawn, restored = promotion.before, promotion.after
+    if not promotion.is_rollback or withdrawn is None or withdrawn.scope != restored.scope:
+        return False
+    return withdrawn.tallies.exists() and not restored.runs.filter(created_at__gte=promotion.created_at).exists()
+
+
 def withdrawn_units(promotion: Promotion) -> QuerySet:
     assert promotion.before is not None
     return selection.judged_by(promotion.after).filter(pk__in=promotion.before.results.values("unit_id"))
+
+
+def baseline(version: Version) -> Version | None:
+    """What to compare a version with unless told: production, or for production itself the version before it."""
+    if version.judge.production and not version.is_production:
+        return version.judge.production
+    return version.judge.versions.filter(pk__lt=version.pk).order_by("pk").last()

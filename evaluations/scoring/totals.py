@@ -1,7 +1,7 @@
 """Counts and rates of results, read from the tallies. Skips and failures stay out of every rate but the error rate."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -10,6 +10,8 @@ from django.db.models import DateTimeField, F, Func, Max, QuerySet, Sum, Value
 
 from evaluations.scoring.models import Status, Tally
 from judges.models import Version
+
+_TONES: dict[bool | None, str] = {True: "pass", False: "fail"}
 
 
 @dataclass
@@ -40,6 +42,23 @@ class Totals:
     @property
     def mean_score(self) -> float | None:
         return self.score_sum / self.score_count if self.score_count else None
+
+    @property
+    def mix(self) -> list[tuple[str, bool | None, int, str]]:
+        """(name, passed, count, tone) for each label, commonest first, then for skips and errors."""
+        neutral = sorted(label for label, passed in self.labels if passed is None)
+        parts = [
+            (label, passed, count, _TONES.get(passed) or f"series-{neutral.index(label) % 6 + 1}")
+            for (label, passed), count in self.labels.most_common()
+        ]
+        unscored = [("skipped", None, self.skipped, "skipped"), ("error", None, self.failed, "error")]
+        return parts + [part for part in unscored if part[2]]
+
+
+def combined(parts: Sequence[Totals]) -> Totals:
+    sums = {name: sum(getattr(part, name) for part in parts) for name in (*Status.values, "score_count", "score_sum")}
+    last_at = max((part.last_at for part in parts if part.last_at), default=None)
+    return Totals(labels=sum((part.labels for part in parts), Counter()), last_at=last_at, **sums)
 
 
 def of(versions: Iterable[Version]) -> dict[int, Totals]:
