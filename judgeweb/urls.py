@@ -6,6 +6,9 @@ from judgeweb.server.health import healthz
 
 pages: list[URLResolver] = [
     path("", include("judges.urls")),
+    path("", include("evaluations.overview.urls")),
+    path("", include("evaluations.runs.urls")),
+    path("", include("evaluations.review.urls")),
     path("", include("judges.providers.urls")),
     path("", include("evaluations.authoring.urls")),
     path("", include("evaluations.browse.urls")),
@@ -15,6 +18,8 @@ project_api: list[URLResolver] = [
     path("", include("judges.api.urls")),
     path("", include("judges.providers.api")),
     path("", include("evaluations.traces.api_urls")),
+    path("", include("evaluations.runs.api")),
+    path("", include("evaluations.review.api")),
     path("", include("evaluations.browse.api")),
     path("", include("evaluations.runs.api")),
 ]

@@ -17,7 +17,9 @@ class RunForm(forms.Form):
     """Cleans to the arguments of `start_run`."""
 
     version = forms.ChoiceField()
-    range = forms.ChoiceField(label="Time range", required=False, choices={"": "All history", **_DAYS, "dates": "Dates…"})
+    range = forms.ChoiceField(
+        label="Time range", required=False, choices={"": "All history", **_DAYS, "dates": "Dates…"}
+    )
     start = _moment("From")
     end = _moment("Until")
     filter = forms.CharField(required=False, strip=False)

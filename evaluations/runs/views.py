@@ -46,7 +46,9 @@ def detail(request: PageRequest, run_id: UUID) -> HttpResponse:
     failures = run.failures.values_list("unit_ids", flat=True).first() or []
     context = {
         "run": run,
-        "labels": [(name, passes.get(name), count) for name, count in sorted(run.labels.items(), key=lambda pair: -pair[1])],
+        "labels": [
+            (name, passes.get(name), count) for name, count in sorted(run.labels.items(), key=lambda pair: -pair[1])
+        ],
         "upstream": [] if run.planned else run.after.select_related("version__judge"),
         "failures": run.version.results.filter(unit_id__any=failures[:3]).defer("metadata") if failures else [],
     }

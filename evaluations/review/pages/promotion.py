@@ -97,7 +97,9 @@ def close_request(request: PageRequest, judge_id: UUID) -> HttpResponse:
 @page(Role.ADMIN)
 def gates(request: PageRequest, judge_id: UUID) -> HttpResponse:
     judge = find_judge(request, judge_id)
-    form = GatesForm(request.POST if request.method == "POST" else None, instance=Gates.objects.filter(judge=judge).first())
+    form = GatesForm(
+        request.POST if request.method == "POST" else None, instance=Gates.objects.filter(judge=judge).first()
+    )
     if form.is_valid():
         services.set_gates(actor=request.actor, judge=judge, **form.cleaned_data)
         messages.success(request, "The gates are saved.")

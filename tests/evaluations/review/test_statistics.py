@@ -14,7 +14,9 @@ def test_the_figures_match_scikit_learn_and_scipy(seed):
     truth = [draw.choice("abc") for _ in range(n)]
     judged = [label if draw.random() < 0.6 else draw.choice("abcd") for label in truth]
     hits = sum(a == b for a, b in zip(truth, judged, strict=True))
-    assert statistics.share(hits, n) == pytest.approx((hits / n, *stats.binomtest(hits, n).proportion_ci(method="wilson")))
+    assert statistics.share(hits, n) == pytest.approx(
+        (hits / n, *stats.binomtest(hits, n).proportion_ci(method="wilson"))
+    )
     kappa = statistics.kappa(list(zip(truth, judged, strict=True)))
     assert kappa.low < kappa.value == pytest.approx(metrics.cohen_kappa_score(truth, judged))
     assert statistics.sign_test(hits, n - hits) == pytest.approx(stats.binomtest(hits, n).pvalue)

@@ -34,7 +34,9 @@ def test_an_error_says_what_and_where(text, problem, column):
     assert raised.value.column == column
 
 
-@pytest.mark.parametrize("text", ["KIND = 'LLM'", 'span_kind == "LLM"', "kind = ‘LLM’", "kind\nin ('LLM')", "((kind='LLM'))"])
+@pytest.mark.parametrize(
+    "text", ["KIND = 'LLM'", 'span_kind == "LLM"', "kind = ‘LLM’", "kind\nin ('LLM')", "((kind='LLM'))"]
+)
 def test_other_spellings_mean_the_same(text):
     assert parse(text) == syntax.Test(Column("kind"), "=", ("LLM",), column=parse(text).column)
 
@@ -69,7 +71,9 @@ def test_any_name_or_value_survives_quoting(text):
 
 
 def test_a_name_that_looks_like_a_version_stays_a_name():
-    assert parse(f"{syntax.verdict_field('span', 'a@1.2', 'label')} = 'x'").field == Verdict("span", "a@1.2", "", "label")
+    assert parse(f"{syntax.verdict_field('span', 'a@1.2', 'label')} = 'x'").field == Verdict(
+        "span", "a@1.2", "", "label"
+    )
 
 
 @pytest.mark.parametrize("nothing", [None, {}, [], {"kind": "or", "conditions": []}])

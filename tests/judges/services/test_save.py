@@ -35,7 +35,11 @@ def test_a_change_of_settings_alone_keeps_the_implementation(make_judge, make_ve
 
 def test_the_database_refuses_to_change_a_version_or_a_type(make_judge):
     make_judge()
-    for model, change in ((Version, {"note": "x"}), (Implementation, {"config": {}}), (Judge, {"score_type": "binary"})):
+    for model, change in (
+        (Version, {"note": "x"}),
+        (Implementation, {"config": {}}),
+        (Judge, {"score_type": "binary"}),
+    ):
         with pytest.raises(DatabaseError), transaction.atomic():
             model.objects.update(**change)
 
