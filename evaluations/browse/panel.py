@@ -12,6 +12,7 @@ from evaluations.browse.display import Shortener, display_of
 from evaluations.scoring import selection, shown
 from evaluations.scoring.models import Result
 from evaluations.traces.models import Span
+from evaluations.traces.values import as_text
 from judges.models import Version
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Project, Role
@@ -86,7 +87,7 @@ def metadata(request: PageRequest, unit_id: int, version_id: int) -> HttpRespons
     result = get_object_or_404(Result, version__judge__project=request.project, version=version_id, unit_id=unit_id)
     values = {key.replace("_", " "): value for key, value in (result.metadata or {}).items() if value is not None}
     numbers = {key: value for key, value in values.items() if type(value) in (int, float)}
-    texts = Shortener(whole=True).pairs({key: value for key, value in values.items() if key not in numbers})
+    texts = [(key, as_text(value)) for key, value in values.items() if key not in numbers]
     return render(request, "browse/detail.html#metadata", {"numbers": numbers.items(), "texts": texts})
 
 

@@ -31,7 +31,7 @@ COUNT_SECONDS = 2
 @page(Role.VIEWER)
 @require_safe
 def spans(request: PageRequest) -> HttpResponse:
-    if not selection.units(request.project).exists():
+    if not _has_spans(request.project):
         return render(request, "browse/empty.html", _first_span_example())
     form = ListForm(request.GET)
     chosen = form.selection()
@@ -53,6 +53,11 @@ def spans(request: PageRequest) -> HttpResponse:
         else:
             context |= _table(request.project, chosen["scope"], found)
     return render(request, "browse/spans.html", context)
+
+
+def _has_spans(project: Project) -> bool:
+    # With no order, PostgreSQL may read through other projects' spans to find one of this project's.
+    return bool(selection.units(project).order_by(*selection.NEWEST_FIRST).values("pk")[:1])
 
 
 def _table(project: Project, scope: str, found: Page) -> dict[str, Any]:
@@ -91,7 +96,7 @@ def _first_span_example() -> dict[str, str]:
 @page(Role.VIEWER)
 @require_safe
 def first_span(request: PageRequest) -> HttpResponse:
-    return HttpResponseClientRefresh() if selection.units(request.project).exists() else HttpResponse(status=204)
+    return HttpResponseClientRefresh() if _has_spans(request.project) else HttpResponse(status=204)
 
 
 @page(Role.VIEWER)
