@@ -1,10 +1,16 @@
 from django.urls import path
 
-from judges.pages import history, manage
+from judges.pages import catalog, editor, history, installing, manage, saving
 
 app_name = "judges"
 
 urlpatterns = [
+    path("evaluators/new/", catalog.new, name="new"),
+    path("evaluators/create/", editor.create, name="create"),
+    path("evaluators/editor/save/", saving.save, name="save"),
+    path("evaluators/editor/as-code/", editor.as_code, name="as_code"),
+    path("evaluators/editor/install/", installing.install, name="install"),
+    path("evaluators/<uuid:judge_id>/edit/", editor.edit, name="edit"),
     path("evaluators/<uuid:judge_id>/versions/", history.versions, name="versions"),
     path("evaluators/<uuid:judge_id>/rollback/", history.rollback, name="rollback"),
     path("evaluators/<uuid:judge_id>/shadow/", history.shadow, name="shadow"),

@@ -12,6 +12,7 @@ pages: list[URLResolver] = [
     path("", include("judges.providers.urls")),
     path("", include("evaluations.authoring.urls")),
     path("", include("evaluations.browse.urls")),
+    path("", include("evaluations.preview.urls")),
 ]
 
 project_api: list[URLResolver] = [

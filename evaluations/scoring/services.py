@@ -22,7 +22,7 @@ from judgeweb.work import release_connection
 
 BATCH_BYTES = 16_000_000
 
-_NOTHING_TO_SEE = Outcome("skipped", explanation="It has no finished span that this evaluator sees.")
+NOTHING_TO_SEE = Outcome("skipped", explanation="It has no finished span that this evaluator sees.")
 
 
 def _bytes(function: str, column: str) -> Coalesce:
@@ -94,7 +94,7 @@ def score_units(
             reached = {judged.unit_id for judged in scored.fresh}
             scored.halt, scored.unreached = stop.halt, [header[0] for header in due if header[0] not in reached]
             break
-        scored.fresh += [Judged(pk, rev, time, outcomes.get(pk, _NOTHING_TO_SEE)) for pk, rev, time, _ in batch]
+        scored.fresh += [Judged(pk, rev, time, outcomes.get(pk, NOTHING_TO_SEE)) for pk, rev, time, _ in batch]
     return scored
 
 

@@ -48,7 +48,7 @@ def _texts(version: Version) -> dict[str, str]:
     config = version.config
     match version.judge.judge_type:
         case JudgeType.DETERMINISTIC:
-            texts = {"Checks": _outline(config["expression"])}
+            texts = {"Checks": outline(config["expression"])}
         case JudgeType.CUSTOM:
             texts = {f"File {path}": text for path, text in config["files"].items()}
             for path, content in (config.get("binary_files") or {}).items():
@@ -59,7 +59,7 @@ def _texts(version: Version) -> dict[str, str]:
     labels = (f"{each.name} ({_VERDICTS[each.passes]}) {each.description}".rstrip() for each in version.spec.outputs)
     return texts | {
         "Labels": "\n".join(labels),
-        "API triggers": _outline(version.triggers) if version.triggers else "",
+        "API triggers": outline(version.triggers) if version.triggers else "",
         "Actions": "\n".join(line for group in version.action_groups for line in _group(group)),
     }
 
@@ -90,7 +90,7 @@ def _switched(on: bool | None, value: float | None) -> str:
     return "Off" if on is False else "Default" if value is None else f"{value:g}"
 
 
-def _outline(value: Any) -> str:
+def outline(value: Any) -> str:
     return "\n".join(_lines(value))
 
 
@@ -102,7 +102,7 @@ def _lines(value: Any) -> Iterator[str]:
                 yield f"{key}:"
                 yield from (f"  {line}" for line in _lines(value[key]))
             else:
-                yield f"{key}: {_outline(value[key])}"
+                yield f"{key}: {outline(value[key])}"
     elif isinstance(value, list) and value:
         for item in value:
             yield from (f"{' ' if at else '-'} {line}" for at, line in enumerate(_lines(item)))

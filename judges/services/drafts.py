@@ -78,13 +78,16 @@ def guess_passes(label: str) -> bool | None:
     return _PLAIN_VERDICTS.get(label.strip().lower())
 
 
-def check(draft: Version) -> None:
-    """Refuse a draft that could not run, and put its config and actions in their stored form. Code is really loaded."""
+def check(draft: Version, *, load: bool = True) -> None:
+    """Refuse a draft that could not run, and put its config and actions in their stored form.
+
+    Code is really loaded. Without `load`, the caller has checked the config itself.
+    """
     _check_outputs(draft)
     _check_settings(draft)
     stacking.check(draft)
     draft.action_groups = actions.sealed(draft.action_groups, draft.judge)
-    if draft.implementation._state.adding:
+    if load and draft.implementation._state.adding:
         draft.implementation.config = configs.checked(draft)
         vars(draft).pop("spec", None)
 

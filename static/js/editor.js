@@ -1,0 +1,50 @@
+// The editor's page: puts its parts together, and saves.
+import { changed, focusFirst, onChange, onClick, refresh, root, state } from "./editor-binding.js";
+import { testAtOnce } from "./editor-document.js";
+import * as code from "./editor-code.js";
+import "./editor-forms.js";
+import { clearProblems, firstProblem, showProblem } from "./editor-problems.js";
+import * as source from "./editor-source.js";
+import { test } from "./editor-test.js";
+
+const ready = async () => !code.needsInstall() || code.install();
+
+async function save(button) {
+  const problem = firstProblem();
+  if (problem) return showProblem(problem, { reveal: true });
+  if (button.matches(".htmx-request") || !(await ready())) return;
+  // The test may still have labels to add.
+  if (state.code) await test();
+  clearProblems();
+  await htmx.ajax("POST", button.dataset.url, { source: button, target: "#dialog" })?.catch(() => {});
+}
+
+onClick({
+  save,
+  test: async () => (await ready()) && test({ requested: true }),
+  install: async () => (await ready()) && test(),
+});
+onChange(/^settings\.cadence$/, () => state.pinned.push("cadence"));
+
+document.addEventListener("editor:problem", ({ detail: problem }) => {
+  document.getElementById("dialog").close();
+  showProblem(problem, { reveal: true });
+  if (!problem.line) return;
+  code.showMarks([problem]);
+  code.goTo(problem);
+});
+
+document.getElementById("names").addEventListener("htmx:afterSwap", refresh);
+for (const input of root.querySelectorAll(".filter input")) input.dataset.value = `settings.${input.name}`;
+
+state.test.paid = Boolean(state.prompt);
+if (state.code) code.start();
+if (state.prompt) {
+  source.swap(source.forPrompt(state.prompt.text, (text) => {
+    state.prompt.text = text;
+    changed("prompt.text");
+  }));
+}
+refresh();
+if (state.checks) focusFirst(root.querySelector(".checks"));
+test({ requested: testAtOnce });
