@@ -46,5 +46,6 @@ if (state.prompt) {
   }));
 }
 refresh();
-if (state.checks) focusFirst(root.querySelector(".checks"));
+if (location.hash === "#actions") root.querySelector("[aria-controls=actions]").click();
+else if (state.checks) focusFirst(root.querySelector(".checks"));
 test({ requested: testAtOnce });

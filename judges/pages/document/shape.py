@@ -9,7 +9,7 @@ from judges.models import Cadence, JudgeType, Scope, ScoreType
 
 
 class Check(Struct):
-    """One check, or with the kind `all` or `any` a group of `items`. It has every kind's inputs, so it can change kind."""
+    """One check, or with the kind `all` or `any` a group of `items`. It has the inputs of every kind."""
 
     kind: str
     negated: bool = False
