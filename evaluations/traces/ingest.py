@@ -103,7 +103,7 @@ def ingest(*, project: Project, records: Iterable[SpanRecord], live: bool = True
         _join_sessions(project, deliveries, session_ids)
         if live and finished:
             sql.announce(project.pk, finished)
-            ring("evaluations.live.tasks.dispatch")
+            ring("evaluations.live.tasks.dispatch", project.pk)
     written = sum(len(delivery.spans) for delivery in deliveries)
     replaced = sum(len(delivery.replacing) for delivery in deliveries)
     return Ingested(written - replaced, replaced, len(records) - written)
