@@ -9,12 +9,12 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
+from evaluations.browse import excerpts
 from evaluations.overview import chart, history
 from evaluations.overview.history import HOUR, Timeline
 from evaluations.review import services as review
 from evaluations.review.models import PromotionRequest
 from evaluations.runs.models import ACTIVE
-from evaluations.browse import excerpts
 from evaluations.scoring import totals
 from evaluations.scoring.models import Status
 from evaluations.scoring.totals import Totals

@@ -159,13 +159,11 @@ def gathering(versions: Sequence[Version]) -> QuerySet[Run]:
     return Run.objects.filter(version__in=versions, state__in=ACTIVE).exclude(title="").select_related("version")
 
 
-def rescore_after_rollback(*, actor: Actor, promotion: Promotion, **options: Any) -> Run:
+def rescore_after_rollback(*, actor: Actor, promotion: Promotion) -> Run:
     """Have the restored version score what the withdrawn one judged, so that no unit still shows the withdrawn one."""
     ids = withdrawn_units(promotion).values("pk")
     title = f"What {promotion.before} judged"
-    return runs.run_on(
-        actor=actor, version=promotion.after, scope=promotion.after.scope, ids=ids, title=title, **options
-    )
+    return runs.run_on(actor=actor, version=promotion.after, scope=promotion.after.scope, ids=ids, title=title)
 
 
 def awaits_rescore(promotion: Promotion) -> bool:

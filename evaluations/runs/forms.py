@@ -13,6 +13,10 @@ def _moment(label: str) -> forms.DateTimeField:
     return forms.DateTimeField(label=label, required=False, widget=forms.DateTimeInput({"type": "datetime-local"}))
 
 
+class ResumeForm(forms.Form):
+    cost_cap = forms.FloatField(required=False)
+
+
 class RunForm(forms.Form):
     """Cleans to the arguments of `start_run`."""
 
@@ -25,6 +29,7 @@ class RunForm(forms.Form):
     filter = forms.CharField(required=False, strip=False)
     sampling_rate = forms.FloatField(label="Sample, %", initial=100, min_value=0, max_value=100)
     limit = forms.IntegerField(label="At most the latest", required=False, min_value=1, max_value=2**62)
+    cost_cap = forms.FloatField(label="Stop at a cost of, $", required=False)
 
     def __init__(self, judge: Judge, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

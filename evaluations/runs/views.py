@@ -7,10 +7,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.dateparse import parse_datetime
 from django.views.decorators.http import require_POST
 
-from evaluations.runs import services
-from evaluations.runs.forms import RunForm
+from evaluations.runs import costs, services
+from evaluations.runs.forms import ResumeForm, RunForm
 from evaluations.runs.models import Run
-from judges.pages.lookup import find_judge
+from judges import scoring
+from judges.pages.lookup import find_judge, find_version
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
 from judgeweb.errors import Invalid
@@ -59,7 +60,8 @@ def detail(request: PageRequest, run_id: UUID) -> HttpResponse:
 @require_POST
 def change(request: PageRequest, run_id: UUID, service: Callable[..., None]) -> HttpResponse:
     run = get_object_or_404(request.project.runs, pk=run_id)
-    service(actor=request.actor, run=run)
+    form = ResumeForm(request.POST)
+    service(actor=request.actor, run=run, **form.cleaned_data if form.is_valid() and form.has_changed() else {})
     return redirect(run)
 
 
@@ -73,7 +75,8 @@ def new(request: PageRequest, judge_id: UUID) -> HttpResponse:
             return redirect(services.start_run(actor=request.actor, **form.cleaned_data))
         except Invalid as error:
             form.add_error(error.field if error.field in form.fields else None, error.message)
-    return render(request, "runs/new.html", {"judge": judge, "form": form})
+    paid = scoring.calls_models(find_version(judge, str(initial["version"])))
+    return render(request, "runs/new.html", {"judge": judge, "form": form, "paid": paid})
 
 
 @page(Role.DEVELOPER)
@@ -85,7 +88,10 @@ def count(request: PageRequest, judge_id: UUID) -> HttpResponse:
         run = Run(**form.cleaned_data)
         try:
             with time_limit(COUNT_SECONDS):
-                context = {"version": run.version, "count": services.selected(run).count()}
+                units = services.selected(run)
+                context = {"version": run.version, "count": units.count()}
+                if scoring.calls_models(run.version):
+                    context["estimate"] = costs.estimate(run.version, units, context["count"])
         except TooSlow:
             context = {"problem": f"Counting these takes more than {COUNT_SECONDS} s. You can still start the run."}
         except Invalid as error:

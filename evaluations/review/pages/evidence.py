@@ -8,12 +8,14 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from evaluations.browse import excerpts
 from evaluations.review import comparison, services
 from evaluations.review.agreement import ENOUGH_LABELS, Agreement, Gain
 from evaluations.review.comparison import Comparison, Verdict
 from evaluations.review.models import Gates
+from evaluations.runs import costs
 from evaluations.runs.models import Run, State
-from evaluations.browse import excerpts
+from evaluations.scoring import selection
 from evaluations.scoring.models import Status
 from judges import scoring
 from judges.models import Version
@@ -99,7 +101,11 @@ def gathering(request: PageRequest, versions: Sequence[Version], *, labelled_onl
     last = Run.objects.filter(version__in=[version for version, _ in lacking]).order_by("created_at").last()
     return {
         "lacking": [(version, len(ids)) for version, ids in lacking],
-        "paid": any(scoring.calls_models(version) for version, _ in lacking),
+        "estimates": [
+            costs.estimate(version, selection.MODELS[version.scope].objects.filter(id__any=ids), len(ids))
+            for version, ids in lacking
+            if scoring.calls_models(version)
+        ],
         "stopped": last if last and last.state == State.FAILED else None,
     }
 

@@ -12,6 +12,7 @@ from evaluations.review import services
 from evaluations.review.evidence import Evidence
 from evaluations.review.models import Gates, PromotionRequest
 from evaluations.review.pages.evidence import changed_rows, gathering
+from evaluations.runs import costs
 from evaluations.scoring import selection
 from judges import scoring
 from judges.models import Number
@@ -115,4 +116,6 @@ def rescore(request: PageRequest, judge_id: UUID) -> HttpResponse:
     if request.method == "POST":
         return redirect(services.rescore_after_rollback(actor=request.actor, promotion=rollback))
     units = selection.unscored(rollback.after, services.withdrawn_units(rollback))
-    return render(request, "review/rescore.html", {"rollback": rollback, "count": units.count()})
+    count = units.count()
+    estimate = costs.estimate(rollback.after, units, count) if scoring.calls_models(rollback.after) else None
+    return render(request, "review/rescore.html", {"rollback": rollback, "count": count, "estimate": estimate})
