@@ -64,6 +64,7 @@ INSTALLED_APPS = [
     "evaluations.datasets",
     "evaluations.scoring",
     "evaluations.runs",
+    "evaluations.experiments",
     "evaluations.review",
     "django.contrib.auth",
     "django.contrib.contenttypes",

@@ -12,6 +12,8 @@ pages: list[URLResolver] = [
     path("", include("judges.providers.urls")),
     path("", include("evaluations.authoring.urls")),
     path("", include("evaluations.browse.urls")),
+    path("", include("evaluations.datasets.urls")),
+    path("", include("evaluations.experiments.urls")),
     path("", include("evaluations.preview.urls")),
 ]
 
@@ -20,15 +22,20 @@ project_api: list[URLResolver] = [
     path("", include("judges.providers.api")),
     path("", include("evaluations.traces.api_urls")),
     path("", include("evaluations.runs.api")),
+    path("", include("evaluations.datasets.api")),
+    path("", include("evaluations.experiments.api.urls")),
     path("", include("evaluations.review.api")),
     path("", include("evaluations.browse.api")),
     path("", include("evaluations.runs.api")),
+    path("", include("evaluations.datasets.api")),
+    path("", include("evaluations.experiments.api.urls")),
 ]
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("", include("judgeweb.accounts.urls")),
     path("", include("evaluations.traces.urls")),
+    path("", include("evaluations.experiments.api.legacy")),
     path("v1/", include("judges.api.downloads")),
     path("v1/", include("evaluations.projects")),
     path("p/<slug:project>/", include(pages)),

@@ -33,7 +33,7 @@ _SIZES: dict[str, Any] = {
     "span": _bytes("pg_column_size", "attributes") + _bytes("octet_length", "input") + _bytes("octet_length", "output"),
     "trace": F("span_count") * 8_000,
     "session": F("trace_count") * 40_000,
-    "example": _bytes("pg_column_size", "data"),
+    "example": _bytes("pg_column_size", "data") + _bytes("pg_column_size", "copied"),
 }
 
 
