@@ -43,7 +43,7 @@ SECTIONS = [
     ("Spans", "spans", "browse:spans", {"browse", "files"}),
     ("Runs", "play", "runs:list", {"runs"}),
     ("Review", "review", "review:home", {"review"}),
-    ("Datasets", "database", "datasets:list", {"datasets"}),
+    ("Datasets", "database", "datasets:list", {"datasets", "experiments"}),
     ("Alerts", "bell", "alerts:list", {"alerts"}),
     ("Settings", "settings", "accounts:settings", {"accounts", "providers", "retention"}),
 ]

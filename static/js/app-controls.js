@@ -58,19 +58,4 @@ on("click", "[data-row]", (row, { target }) => {
   if (!target.closest("a, button, input, select, label, details") && getSelection().isCollapsed) link?.click();
 });
 
-on("htmx:beforeRequest", "[data-row-link]", (link, { detail }) => {
-  if (detail.target.id !== "panel" || link.closest("#panel")) return;
-  document.querySelector("[data-row][aria-current]")?.removeAttribute("aria-current");
-  link.closest("[data-row]").setAttribute("aria-current", "true");
-});
-
-on("htmx:beforeRequest", ".tree > .node", (node) => {
-  node.parentElement.querySelector("[aria-current]")?.removeAttribute("aria-current");
-  node.setAttribute("aria-current", "true");
-});
-
-on("htmx:afterSwap", "#panel", (panel, { target }) => {
-  if (target === panel) panel.querySelector(".node[aria-current]")?.scrollIntoView({ block: "center" });
-});
-
 on("change", "[data-submit]", (_, { target }) => target.form.requestSubmit());

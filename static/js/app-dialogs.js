@@ -1,4 +1,6 @@
-// The shared dialog, confirmations and the side panel.
+// The shared dialog, and confirmations.
+import { closePanel } from "./app-panel.js";
+
 const dialog = document.getElementById("dialog");
 const confirmation = document.getElementById("confirm");
 
@@ -12,16 +14,6 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
 
 // A dialog may have shown a secret.
 dialog.addEventListener("close", () => dialog.open || htmx.swap(dialog, "", { swapStyle: "innerHTML" }));
-
-export function closePanel() {
-  const panel = document.getElementById("panel");
-  if (!panel?.firstElementChild) return;
-  htmx.swap(panel, "", { swapStyle: "innerHTML" });
-  const row = document.querySelector("[data-row][aria-current]");
-  row?.removeAttribute("aria-current");
-  row?.querySelector("[data-row-link]").focus();
-  panel.dispatchEvent(new Event("panel:closed", { bubbles: true }));
-}
 
 document.addEventListener("click", ({ target }) => {
   if (!target.closest("[data-close]")) return;

@@ -1,6 +1,6 @@
 // Keys that work on every page.
 import { openMenu } from "./app-controls.js";
-import { closePanel } from "./app-dialogs.js";
+import { closePanel } from "./app-panel.js";
 
 const TEXT_FIELDS = "input:not([type=checkbox], [type=radio]), textarea, select, [contenteditable=true]";
 

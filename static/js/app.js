@@ -2,7 +2,9 @@
 import "./app-controls.js";
 import "./app-dialogs.js";
 import "./app-keys.js";
+import "./app-panel.js";
 import "./app-toasts.js";
+import "./editor-search.js";
 import "./filter.js";
 
 // The server writes times in this zone.

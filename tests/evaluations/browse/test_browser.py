@@ -1,6 +1,7 @@
 import os
 import re
 import subprocess
+import sys
 
 import pytest
 from playwright.sync_api import expect
@@ -122,11 +123,25 @@ def test_a_signed_out_request_says_so_and_keeps_the_page(site, page, console_err
     console_errors.clear()
 
 
-def test_the_empty_pages_snippet_sends_a_span_that_then_appears(stack, page):
+EXPORT = """
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+
+provider = TracerProvider()
+provider.add_span_processor(SimpleSpanProcessor(OTLPSpanExporter()))
+provider.get_tracer("shop").start_span("answer", attributes={"output.value": "It ships today."}).end()
+"""
+
+
+@pytest.mark.parametrize(("tab", "then"), [("curl", ""), ("application", '"$PYTHON" -c "$EXPORT"')])
+def test_the_empty_pages_snippet_sends_a_span_that_then_appears(stack, page, tab, then):
     project = stack.project()
     project.sign_in(page)
     page.goto(f"{project.url}spans/")
-    page.get_by_role("tab", name="curl").click()
+    page.get_by_role("tab", name=tab).click()
     environment = {"PATH": os.environ["PATH"], "JUDGEWEB_API_KEY": project.keys["ingest"]}
-    subprocess.run(["sh", "-c", page.locator("#by-curl pre").inner_text()], env=environment, check=True)
+    environment |= {"PYTHON": sys.executable, "EXPORT": EXPORT}
+    snippet = page.get_by_role("tabpanel").locator("pre").inner_text()
+    subprocess.run(["sh", "-c", f"{snippet}\n{then}"], env=environment, check=True)
     expect(page.locator("[data-row]")).to_contain_text("It ships today.", timeout=20_000)
