@@ -66,6 +66,7 @@ INSTALLED_APPS = [
     "evaluations.runs",
     "evaluations.experiments",
     "evaluations.review",
+    "evaluations.demo",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
