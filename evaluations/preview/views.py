@@ -141,6 +141,8 @@ def unit(request: PageRequest, unit_id: int) -> HttpResponse:
     found = get_object_or_404(selection.units(request.project, scope), pk=unit_id)
     context: dict[str, Any] = {"unit": display.display_of(found), "scope": scope}
     if scope == "span":
+        # The output is what most evaluators judge, and a long system prompt would push it out of sight.
+        context["unit"].sections.reverse()
         span = units.spans(request.project, [unit_id])[unit_id]
         attributes = span.pop("attributes")
         own = {key: value for key, value in span.items() if value is not None and key not in ("input", "output")}

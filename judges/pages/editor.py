@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
+from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -89,6 +90,7 @@ def _render(request: PageRequest, content: dict[str, Any], source: Version | Non
             "document": content,
             "blankCheck": msgspec.to_builtins(show_check({"check": "contains_any"})),
             "blankCode": {language: code.from_source(text, language) for language, text in blank.items()},
+            "maxBytes": settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
             "storageKey": f"judgeweb:{request.user.pk}:{request.path}",
         },
     }

@@ -77,8 +77,12 @@ restore();
 
 root.addEventListener("editor:changed", keep);
 document.addEventListener("editor:saved", forget);
-document.addEventListener("htmx:configRequest", ({ target, detail }) => {
-  if (target.matches("[data-sends-document]")) detail.parameters.document = JSON.stringify(content());
+document.addEventListener("htmx:configRequest", (event) => {
+  const { parameters } = event.detail;
+  if (event.target.matches("[data-sends-document]")) parameters.document = JSON.stringify(content());
+  if (new URLSearchParams(event.detail.formData).toString().length <= setup.maxBytes) return;
+  event.preventDefault();
+  toast(`The editor can send ${(setup.maxBytes / 2 ** 20).toFixed(1)} MB of changes at once. Send larger files as a bundle, through the API.`, "error");
 });
 onClick({
   discard() {

@@ -12,8 +12,7 @@ const RESULT = cm.snippetCompletion('EvaluationResult(label="${label}", score=${
   type: "class",
 });
 
-const parent = document.getElementById("source");
-const view = parent && new cm.EditorView({ parent });
+let view;
 const fieldNames = () => [...document.getElementById("field-names")?.options ?? []].map(({ value }) => value);
 
 function completeCode(context) {
@@ -42,6 +41,14 @@ function markVariables() {
   }), { decorations: (plugin) => plugin.marks });
 }
 
+/** Chrome carries a selection's colour over to what is typed in its place as an inline style, which the page forbids. */
+function typeOverSelection(event) {
+  const { empty } = view.state.selection.main;
+  if (empty || event.inputType !== "insertText" || /^[([{"']$/.test(event.data)) return false;
+  view.dispatch(view.state.replaceSelection(event.data), { userEvent: "input.type", scrollIntoView: true });
+  return true;
+}
+
 function create(doc, label, onEdit, autocomplete, extensions) {
   // Ctrl+Enter is the page's, for testing.
   const editing = cm.defaultKeymap.filter(({ key }) => key !== "Mod-Enter");
@@ -51,6 +58,7 @@ function create(doc, label, onEdit, autocomplete, extensions) {
       cm.EditorView.cspNonce.of(document.getElementById("app-script").nonce),
       cm.EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
       cm.EditorView.updateListener.of((update) => update.docChanged && onEdit(update.state.doc.toString())),
+      cm.EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
       cm.EditorState.languageData.of(() => [{ autocomplete }]),
       cm.history(), cm.drawSelection(), cm.highlightSpecialChars(), cm.closeBrackets(), cm.autocompletion({ icons: false }),
       cm.keymap.of([{ key: "Tab", run: cm.acceptCompletion }, ...cm.closeBracketsKeymap, ...editing, ...cm.historyKeymap, ...cm.searchKeymap]),
@@ -76,8 +84,9 @@ export const forPrompt = (text, onEdit) =>
 
 /** Show another text. Returns the one that was showing, with its undo history. */
 export function swap(next) {
-  const before = view.state;
-  view.setState(next);
+  const before = view?.state;
+  if (view) view.setState(next);
+  else view = new cm.EditorView({ state: next, parent: document.getElementById("source") });
   return before;
 }
 

@@ -37,9 +37,14 @@ async function run(requested) {
   lastSent = sent;
   const values = { ...sent, requested, has_results: same(scoredOn, sample()) };
   const notice = document.getElementById("test-notice");
-  const before = notice.firstElementChild;
+  const [before, shown, unit] = [notice.firstElementChild, results.firstElementChild, document.getElementById("test-unit")];
   // A failed request has had its toast.
   await htmx.ajax("POST", panel.dataset.url, { source: panel, target: notice, values }).catch(() => {});
+  if (results.firstElementChild !== shown) {
+    // The selected unit stays until its fresh copy comes, so that it does not flicker while someone types.
+    document.getElementById("test-unit")?.replaceChildren(...unit?.childNodes ?? []);
+    showView(view);
+  }
   if (notice.firstElementChild === before) lastSent = undefined;
   else if (same(sent, inputs())) apply(JSON.parse(notice.firstElementChild.dataset.report), requested);
 }
@@ -85,7 +90,7 @@ function showView(name) {
 
 function select(row) {
   results.querySelector("[aria-current]")?.removeAttribute("aria-current");
-  results.querySelector(".detail").hidden = !row;
+  results.querySelector(".chosen").hidden = !row;
   if (!row) return;
   row.setAttribute("aria-current", "true");
   selected = row.dataset.unit;
@@ -99,15 +104,6 @@ function showUnit(row) {
   const values = { scope: row.dataset.scope, ...(state.prompt && { document: inputs().document }) };
   htmx.ajax("POST", row.dataset.unit, { source: target, target, values })?.catch(() => {});
 }
-
-// The selected unit outlives a test, so that it neither flickers nor folds up while someone types.
-let shownUnit;
-results.addEventListener("htmx:oobBeforeSwap", () => (shownUnit = document.getElementById("test-unit")));
-results.addEventListener("htmx:oobAfterSwap", () => {
-  if (shownUnit) document.getElementById("test-unit")?.replaceChildren(...shownUnit.childNodes);
-  results.classList.remove("stale");
-  showView(view);
-});
 
 results.addEventListener("click", ({ target }) => {
   const name = target.closest("[data-view]")?.dataset.view;
