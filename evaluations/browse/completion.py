@@ -97,8 +97,8 @@ def _expectation(tokens: list[str]) -> tuple[str, str]:
 
 
 def _fields(project: Project, scope: str) -> Iterator[Option]:
-    judges = project.judges.exclude(production=None).values_list("name", "production__scope")
-    judges = sorted(judges, key=lambda judge: judge[1] != scope)
+    released = project.judges.exclude(production=None).values_list("name", "production__scope")
+    judges = sorted(released, key=lambda judge: judge[1] != scope)
     yield from ((syntax.verdict_field(judged, name, "label"), "evaluator") for name, judged in judges)
     yield from ((name, _TYPE_NAMES.get(kind, "time")) for name, kind in syntax.COLUMNS.items())
     yield from ((f"attributes.{syntax.quoted(name)}", "attribute") for name in attribute_names(project))

@@ -79,8 +79,11 @@ def traces(ids: Sequence[int], length: int | None = PREVIEW_LENGTH) -> dict[int,
         .in_bulk()
     )
     parts = spans([pk for trace in found.values() for pk in (trace.root, trace.asked, trace.answered) if pk], length)
-    sums = Span.objects.filter(in_trace__any=ids).values_list("in_trace")
-    sums = sums.annotate(Sum("prompt_tokens"), Sum("completion_tokens"), errors=Count("pk", Q(status="ERROR")))
+    sums: Any = (
+        Span.objects.filter(in_trace__any=ids)
+        .values_list("in_trace")
+        .annotate(Sum("prompt_tokens"), Sum("completion_tokens"), errors=Count("pk", Q(status="ERROR")))
+    )
     return {
         pk: replace(
             parts[trace.root],

@@ -18,7 +18,7 @@ def number(value: Number | None) -> str:
     """Grouped, with two decimals at most; a value too small for those keeps two significant digits."""
     if not isinstance(value, Number):
         return DASH
-    if 0 < abs(value) < 0.01:
+    if value and -0.01 < value < 0.01:
         return f"{value:.2g}"
     return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}".rstrip("0").rstrip(".")
 

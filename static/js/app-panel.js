@@ -38,11 +38,11 @@ function restore() {
 
 if (panel) {
   document.addEventListener("htmx:beforeRequest", ({ target: link, detail }) => {
-    if (link.matches(".node")) select(link, ".node");
+    if (link.matches(".tree-span")) select(link, ".tree-span");
     else if (link.matches("[data-row-link]") && detail.target === panel) select(link.closest("[data-row]"), "[data-row]");
   });
   panel.addEventListener("htmx:afterSwap", ({ target, detail }) => {
-    if (target === panel) panel.querySelector(".node[aria-current]")?.scrollIntoView({ block: "center" });
+    if (target === panel) panel.querySelector(".tree-span[aria-current]")?.scrollIntoView({ block: "center" });
     if (!shown() || !target.matches("#panel, #detail")) return;
     // Stepping down the rows is one visit: Back closes the panel rather than retracing every row.
     remember(shown(), inAddress() && detail.requestConfig.elt.matches("[data-row-link]"));

@@ -65,7 +65,7 @@ def test_rows_open_and_close_by_keyboard(site, page):
 def test_back_forward_and_reload_follow_the_panel(site, page):
     title = page.locator("#panel h2")
     page.get_by_text("first says hello").click()
-    page.locator(".node", has_text="third").click()
+    page.locator(".tree-span", has_text="third").click()
     expect(title).to_have_text("third")
     page.reload()
     expect(title).to_have_text("third")
