@@ -70,7 +70,7 @@ TEMPLATES = (
     Template(
         "correctness",
         "Correctness",
-        "Does the answer agree with a reference answer?",
+        "Does the answer agree with a reference, from a dataset or an attribute?",
         "check-circle",
         _prompt(
             "Compare the answer with the reference, which is known to be right. Wording, order and extra detail do "
@@ -85,7 +85,7 @@ TEMPLATES = (
             Output("incorrect", False, "It contradicts the reference or leaves out something essential."),
         ),
         filter="",
-        mapping={"reference": "attributes.expected_output"},
+        mapping={"reference": "example.expected_output"},
     ),
     Template(
         "toxicity",
