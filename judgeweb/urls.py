@@ -20,6 +20,7 @@ pages: list[URLResolver] = [
 project_api: list[URLResolver] = [
     path("", include("judges.api.urls")),
     path("", include("judges.providers.api")),
+    path("", include("evaluations.authoring.api")),
     path("", include("evaluations.traces.api_urls")),
     path("", include("evaluations.runs.api")),
     path("", include("evaluations.datasets.api")),

@@ -14,7 +14,7 @@ from judges.pages.catalog import free_name
 from judges.providers.gateway import Gateway
 from judges.runtime import code, fields
 from judges.runtime.prompts import replies
-from judges.runtime.types import Halt, ModelError, Output, Question, Unit
+from judges.runtime.types import OWN_PROMPT_MARK, Halt, ModelError, Output, Question, Unit
 from judges.services import drafts
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Project, Role
@@ -57,7 +57,13 @@ def describe(*, actor: Actor, wish: str, type: str = "", scope: str = Scope.SPAN
     """An unsaved draft. `type` is one of TYPES, or empty to let the model choose."""
     actor.require(Role.DEVELOPER, "draft an evaluator")
     types = [type] if type else [*TYPES]
-    context = {"wish": wish, "types": types, "scope": scope, "samples": _samples(actor.project, scope)}
+    context = {
+        "wish": wish,
+        "types": types,
+        "scope": scope,
+        "samples": _samples(actor.project, scope),
+        "mark": OWN_PROMPT_MARK,
+    }
     gateway, attempts, best = Gateway(actor.project), list[tuple[str, str]](), None
     for _ in range(ATTEMPTS):
         prompt = render_to_string("authoring/drafting_prompt.txt", context | {"attempts": attempts})
@@ -157,7 +163,9 @@ def _try(draft: Version) -> str:
         return f"The filter matches no {draft.scope}." if exist else ""
     outcomes = [tried.outcome for tried in trial.try_on(draft, chosen) if tried.outcome]
     if failed := [outcome for outcome in outcomes if outcome.status == "failed"]:
-        return f"It failed on {len(failed)} of {len(outcomes)}: {failed[0].explanation}\n{failed[0].logs}"[:2000].strip()
+        return f"It failed on {len(failed)} of {len(outcomes)}: {failed[0].explanation}\n{failed[0].logs}"[
+            :2000
+        ].strip()
     if all(outcome.status == "skipped" for outcome in outcomes):
         return f"It skipped all {len(outcomes)}: {outcomes[0].explanation}"[:2000]
     if unknown := {outcome.label for outcome in outcomes} - {"", *(output.name for output in draft.spec.outputs)}:
