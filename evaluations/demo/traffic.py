@@ -55,8 +55,8 @@ def traffic(start: datetime, end: datetime, sessions: int, seed: int = 1) -> Ite
         sessions -= 1
         session = {"session.id": f"chat-{draw.getrandbits(32):08x}", "user.id": f"customer-{draw.randint(1, 400)}"}
         for turn in range(draw.choice((1, 1, 2, 3, 4))):
-            trace = _Trace(draw, min(at + timedelta(seconds=40 * turn), end), session)
-            yield from trace.spans(turn, sloppy=0.62 < progress < 0.8)
+            if (asked := at + timedelta(seconds=draw.uniform(30, 40) * turn)) < end:
+                yield from _Trace(draw, asked, session).spans(turn, sloppy=0.62 < progress < 0.8)
 
 
 class _Trace:

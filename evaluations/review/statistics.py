@@ -21,7 +21,7 @@ def share(hits: int, n: int) -> Estimate | None:
         return None
     centre = (hits + Z**2 / 2) / (n + Z**2)
     reach = Z / (n + Z**2) * sqrt(hits * (n - hits) / n + Z**2 / 4)
-    return Estimate(hits / n, max(centre - reach, 0), min(centre + reach, 1))
+    return Estimate(hits / n, centre - reach if hits else 0, centre + reach if hits < n else 1)
 
 
 def kappa(pairs: Sequence[tuple[str, str]]) -> Estimate | None:
