@@ -64,6 +64,8 @@ INSTALLED_APPS = [
     "evaluations.datasets",
     "evaluations.scoring",
     "evaluations.runs",
+    "evaluations.alerts",
+    "evaluations.live",
     "evaluations.experiments",
     "evaluations.review",
     "evaluations.demo",
@@ -136,7 +138,7 @@ REST_FRAMEWORK = {
 
 # Called with (candidate, assessment) before a promotion, and with the promotion after it or a rollback.
 PROMOTION_CHECKS = ["evaluations.review.evidence.check"]
-PROMOTION_LISTENERS = ["evaluations.review.services.fulfil_request"]
+PROMOTION_LISTENERS = ["evaluations.review.services.fulfil_request", "evaluations.alerts.services.announce"]
 
 # The database
 

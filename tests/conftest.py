@@ -21,7 +21,12 @@ settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 settings.DATABASES["default"]["TEST"] = {"NAME": f"test_judgeweb_{os.getpid()}"}
 django.setup()
 
-pytest_plugins = ["tests.fixtures", "tests.support.plugin", "tests.support.model_fixtures"]
+pytest_plugins = [
+    "tests.fixtures",
+    "tests.support.plugin",
+    "tests.support.model_fixtures",
+    "tests.support.live_fixtures",
+]
 
 
 @pytest.fixture(scope="session")

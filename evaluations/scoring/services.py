@@ -1,7 +1,7 @@
 """Score stored units with a version, and store the results: one for each version and unit, whoever else is at it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -66,7 +66,13 @@ class Scored:
 
 
 def score_units(
-    version: Version, scope: str, ids: Collection[int], *, redo: Collection[str] = (), job: Job | None = None
+    version: Version,
+    scope: str,
+    ids: Collection[int],
+    *,
+    redo: Collection[str] = (),
+    job: Job | None = None,
+    examples: Mapping[int, dict] | None = None,
 ) -> Scored:
     """Score those of the units that have no up-to-date result, or one whose status is in `redo`. Writes nothing.
 
@@ -85,7 +91,7 @@ def score_units(
             scored.kept[header[0]] = had[1:]
     for batch in _batches(due):
         try:
-            outcomes = judge(version, scope, [header[0] for header in batch], job=job)
+            outcomes = judge(version, scope, [header[0] for header in batch], job=job, examples=examples)
         except Interrupted as stop:
             if job is None:
                 raise
@@ -98,11 +104,29 @@ def score_units(
     return scored
 
 
+def fail_units(version: Version, scope: str, ids: Collection[int], error: str) -> Scored:
+    """Failures to `store` for units that could not be scored at all. They replace no up-to-date result."""
+    failure = Outcome("failed", explanation=error)
+    return Scored(version, (), [Judged(pk, revision, time, failure) for pk, revision, time, _ in _headers(scope, ids)])
+
+
 def judge(
-    version: Version, scope: str, ids: Collection[int], *, debug: bool = False, job: Job | None = None
+    version: Version,
+    scope: str,
+    ids: Collection[int],
+    *,
+    debug: bool = False,
+    job: Job | None = None,
+    examples: Mapping[int, dict] | None = None,
 ) -> dict[int, Outcome]:
-    """Load units and score them, whatever results they have. The version may be a draft."""
+    """Load units and score them, whatever results they have. The version may be a draft.
+
+    `examples` are fields to lay over some of the units, as a dataset's columns are.
+    """
     loaded = units.load(version, scope, ids)
+    for pk, data in (examples or {}).items():
+        if pk in loaded:
+            loaded[pk] = Example(data=data, copied=loaded[pk]).as_unit()
     if scoring.calls_models(version):
         release_connection()
     try:

@@ -9,14 +9,15 @@ from typing import Any
 import msgspec
 from django.db.models import F, Func, QuerySet, TextField, Value
 from django.db.models.functions import Cast, Coalesce
-from judges.runtime.scoring import reads
 
 from evaluations.datasets.models import Example
 from evaluations.scoring import selection, shown
 from evaluations.scoring.compiler import SUPPLIED_ATTRIBUTES
 from evaluations.traces.models import Span, Trace
+from evaluations.traces.records import SpanRecord
 from judges.filters.syntax import parse
 from judges.models import Version
+from judges.runtime.scoring import reads
 from judges.runtime.types import Unit
 from judgeweb.accounts.models import Project
 
@@ -52,6 +53,14 @@ def spans(project: Project, ids: Collection[int], *, with_results: bool = True) 
     return loaded
 
 
+def from_record(record: SpanRecord) -> Unit:
+    """A span that is not stored, as it would be loaded if it were."""
+    span = {key: getattr(record, key) for key in SPAN_KEYS}
+    times = {key: span[key].isoformat(timespec="microseconds") for key in ("start_time", "end_time")}
+    supplied = {key: span[column] for key, column in SUPPLIED_ATTRIBUTES.items() if span[column] is not None}
+    return span | times | {"attributes": supplied | record.attributes}
+
+
 def load(version: Version, scope: str, ids: Collection[int]) -> dict[int, Unit]:
     """Units by id, with as much as this version reads. Left out: those that are gone, or have no span that it sees."""
     if scope == Example.scope:
@@ -82,7 +91,7 @@ def groups(
     for span in sorted(loaded.values(), key=lambda span: (span["start_time"], -span["latency_ms"])):
         trace = span.pop("in_trace")
         traces[owners[trace]][trace].append(span)
-    return {pk: _group(list(spans_by_trace.values())) for pk, spans_by_trace in traces.items()}
+    return {pk: group(list(spans_by_trace.values())) for pk, spans_by_trace in traces.items()}
 
 
 def _spans(found: QuerySet, keys: frozenset[str] | None, also: str | None = None) -> dict[int, Unit]:
@@ -133,7 +142,8 @@ def _add_results(project: Project, loaded: dict[int, Unit]) -> None:
                 loaded[ids[0]]["attributes"] |= shown.as_attributes(results[pk].items())
 
 
-def _group(traces: list[list[Unit]]) -> Unit:
+def group(traces: list[list[Unit]]) -> Unit:
+    """A trace or session, from the spans of each of its traces."""
     roots, turns = zip(*map(_turn, traces), strict=True)
     members = sorted(chain.from_iterable(traces), key=lambda span: span["start_time"])
     return roots[0] | {"input": turns[0]["input"], "output": turns[-1]["output"], "spans": members, "turns": [*turns]}

@@ -91,6 +91,8 @@ def set_shadow(*, actor: Actor, judge: Judge, version: Version | None) -> None:
     lock(judge)
     if version is not None and version.pk == judge.production_id:
         raise Conflict(f"Version {version} is in production already.")
+    if version is not None and version.pk in judge.lineage:
+        raise Conflict(f"Spans show the results of {version}, which was in production. Save it as a new version first.")
     judge.shadow = version
     judge.save(update_fields=["shadow"])
     actor.record("judge.shadow", f"Shadowing “{judge}” {version}" if version else f"Stopped shadowing “{judge}”")

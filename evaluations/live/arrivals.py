@@ -1,0 +1,115 @@
+"""Dispatch: turning what ingest has stored into each version's work."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+import msgspec
+from django.db import transaction
+from django.db.models.fields.json import KeyTransform
+
+from evaluations.live import queues, routing
+from evaluations.live.lineup import Lineup
+from evaluations.live.models import SentExample
+from evaluations.live.relatives import pairs, related
+from evaluations.traces.models import Span
+from evaluations.traces.values import clean
+from judges.models import Version
+
+SPANS_AT_ONCE = 5_000
+ARRIVALS_AT_ONCE = 500
+REQUEST_KEY = "judgment.pending_trace_eval"
+
+_BOOKKEEPING = {"example_id", "created_at", "trace_id", "span_id"}
+
+
+class _Named(msgspec.Struct):
+    name: str
+
+
+class _Request(msgspec.Struct):
+    """One call of the SDK's `async_evaluate`."""
+
+    judges: list[_Named]
+    examples: list[dict[str, Any]] = []
+
+
+@transaction.atomic
+def step(project_id: int) -> bool:
+    """Take a batch of the project's arrivals, and of its waits that are over. True if there may be more."""
+    routing.lock(project_id)
+    span_ids, times = _take(project_id)
+    backlog = len(span_ids) >= SPANS_AT_ONCE or len(times) >= ARRIVALS_AT_ONCE
+    lineup = Lineup(project_id) if span_ids else None
+    if lineup and lineup.versions:
+        _offer(lineup, set(span_ids), min(times))
+    if due := routing.due_waits(project_id, max(times) if backlog else None):
+        routing.settle(lineup or Lineup(project_id), due)
+    return backlog or bool(due)
+
+
+def _take(project_id: int) -> tuple[list[int], list[datetime]]:
+    statement = """
+        WITH oldest AS (
+            SELECT id, cardinality(span_ids) AS size FROM traces_arrival WHERE project_id = %s ORDER BY id LIMIT %s
+        ), counted AS (SELECT id, sum(size) OVER (ORDER BY id) - size AS before FROM oldest)
+        DELETE FROM traces_arrival WHERE id = ANY(ARRAY(SELECT id FROM counted WHERE before < %s))
+        RETURNING span_ids, created_at
+    """
+    arrivals = queues.run(statement, project_id, ARRIVALS_AT_ONCE, SPANS_AT_ONCE)
+    return [pk for span_ids, _ in arrivals for pk in span_ids], [moment for _, moment in arrivals]
+
+
+def _offer(lineup: Lineup, span_ids: set[int], since: datetime) -> None:
+    units = cache(lambda scope: related("span", span_ids, scope))
+    requests = _requests(span_ids)
+    for version in lineup.versions.values():
+        continuous, examples = lineup.is_continuous(version), requests.get(version.judge.name, {})
+        if not continuous and not examples:
+            continue
+        if version.judge.paused:
+            queues.count(version, since, missed=len(span_ids if continuous else examples))
+            continue
+        asked = _keep_examples(version, examples) if examples else set()
+        traces = units("trace") if version.scope == "session" else ()
+        routing.offer(
+            version, units(version.scope) if continuous else asked, since, traces=traces, asked=not continuous
+        )
+
+
+def _requests(span_ids: Collection[int]) -> dict[str, dict[int, dict[str, Any]]]:
+    """By judge name, the spans that ask to be judged by it, each with the fields that it sends along."""
+    spans = Span.objects.filter(id__any=span_ids, attributes__has_key=REQUEST_KEY).order_by("end_time")
+    requests: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
+    for pk, value in spans.values_list("id", KeyTransform(REQUEST_KEY, "attributes")):
+        for name, example in _read(value):
+            requests[name][pk] = example
+    return requests
+
+
+def _read(value: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """An attribute that is not what the SDK writes asks for nothing."""
+    try:
+        parsed = msgspec.json.decode(value) if isinstance(value, str) else value
+        requests = msgspec.convert(clean(parsed), list[_Request])
+    except (ValueError, RecursionError):
+        return
+    for request in requests:
+        sent = request.examples[-1] if request.examples else {}
+        example = {key: field for key, field in sent.items() if key not in _BOOKKEEPING and field is not None}
+        yield from ((judge.name, example) for judge in request.judges)
+
+
+def _keep_examples(version: Version, by_span: dict[int, dict[str, Any]]) -> set[int]:
+    """Returns the units that the spans ask about. A unit gets one verdict, so its last example is the one."""
+    owners = dict(pairs("span", by_span, version.scope))
+    by_unit = {owners[pk]: example for pk, example in by_span.items() if pk in owners}
+    SentExample.objects.bulk_create(
+        [SentExample(judge=version.judge, unit_id=pk, data=example) for pk, example in by_unit.items() if example],
+        update_conflicts=True,
+        unique_fields=["judge", "unit_id"],
+        update_fields=["data"],
+    )
+    return set(by_unit)
