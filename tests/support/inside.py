@@ -20,9 +20,9 @@ def make_project(name):
     from judgeweb.accounts.access import Actor
     from judgeweb.accounts.models import Role
     from judgeweb.accounts.services.keys import create_key
-    from judgeweb.accounts.services.projects import create_project
+    from judgeweb.accounts.services.projects import ensure_project
 
-    project = create_project(name=name)
+    project = ensure_project(name=name)
     keys = {role: create_key(actor=Actor.for_command(project), name=role, role=role) for role in Role.values}
     return {"id": project.pk, "slug": project.slug, "keys": keys}
 
@@ -34,8 +34,8 @@ def make_person(project_id, role, email, password):
 
     from judgeweb.accounts.models import User
 
-    user = User.objects.create(email=email, name=role.title(), password=_hashed(password))
-    user.memberships.create(project_id=project_id, role=role)
+    user, _ = User.objects.get_or_create(email=email, defaults={"name": role.title(), "password": _hashed(password)})
+    user.memberships.get_or_create(project_id=project_id, role=role)
     session = import_module(settings.SESSION_ENGINE).SessionStore()
     session[SESSION_KEY], session[HASH_SESSION_KEY] = str(user.pk), user.get_session_auth_hash()
     session[BACKEND_SESSION_KEY] = settings.AUTHENTICATION_BACKENDS[-1]

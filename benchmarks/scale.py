@@ -1,0 +1,172 @@
+"""Every page, route and command on a full database: `python -m benchmarks.scale [--spans 1000000] [--home FOLDER]`.
+
+With `--home` the data is kept, and a later call only times the requests.
+"""
+
+import argparse
+import re
+import tempfile
+import time
+from collections.abc import Callable
+from random import Random
+from statistics import median, quantiles
+
+from benchmarks import runs, workload
+from benchmarks.ingest import bare_decode_rate, send
+from benchmarks.stack import Api, Project, Stack, cpu_seconds, memory_megabytes
+
+PART = 50_000
+REPEATS = 30
+WORDS = ("refund", "Lisbon", "warehouse", "expired", "webhook", "business days", "Priya", "declined", "payout")
+
+
+def load(stack: Stack, project: Project, spans: int, seed: int) -> None:
+    """Spans, then ten evaluators' results on all of them, and a second version of the first."""
+    end, part = time.time_ns(), min(PART, spans)
+    for number in reversed(range(spans // part)):
+        bodies = list(workload.requests(workload.spans(part, seed + number, end - number * 86_400 * 10**9)))
+        rate = part / send(project, bodies)
+    print(f"Ingest of the last {part:,}: {rate:,.0f} spans/s (bare decode: {bare_decode_rate(bodies):,.0f}/s)")
+    api = project.api()
+    judge = runs.create(api, "rivals", {"source": runs.EVALUATOR})
+    _, seconds, peak = runs.run(stack, api, judge)
+    print(f"A run of a Python evaluator: {seconds:.1f} s, {spans / seconds:,.0f} spans/s, worker peak {peak:.0f} MB")
+    runs.run(stack, api, judge, version=draft(api, judge, "hooli"))
+    for word in WORDS:
+        check = {"check": "contains_any", "field": "output", "keywords": [word]}
+        runs.run(stack, api, runs.create(api, word.lower().replace(" ", "-"), {"expression": check}))
+    flagged = api.get("spans", params={"filter": "output CONTAINS 'you'", "limit": 500}).json()["spans"]
+    reviews = [{"trace_id": span["trace_id"], "span_id": span["span_id"], "label": "ok"} for span in flagged]
+    api.post(f"judges/{judge}/reviews", json={"reviews": reviews}).raise_for_status()
+
+
+def draft(api: Api, judge: str, without: str) -> dict:
+    """Save the first version again, with one rival left out."""
+    number = {"major": 0, "minor": len(api.get(f"judges/{judge}/versions").json()["versions"])}
+    source = runs.EVALUATOR.replace(repr(without), repr(f"no {number['minor']}"))
+    change = {"sourceVersion": {"major": 0, "minor": 0}, "targetVersion": number, "config": {"source": source}}
+    update = {"newVersionFromSource": change | {"promoteToProduction": False}}
+    api.patch(f"judges/{judge}", json={"update": update}).raise_for_status()
+    return number
+
+
+def timed(name: str, request: Callable[[], object], repeats: int = REPEATS) -> None:
+    times: list[float] = []
+    while len(times) < repeats and (len(times) < 3 or sum(times) < 5000):
+        started = time.perf_counter()
+        reply = request()
+        times.append((time.perf_counter() - started) * 1000)
+        assert getattr(reply, "ok", True), (name, reply)
+    high = quantiles(times, n=20, method="inclusive")[-1]
+    print(f"| {name} | {median(times):,.0f} | {high:,.0f} | {len(times)} |", flush=True)
+
+
+def measure(stack: Stack, project: Project, seed: int) -> None:
+    draw, api, browser = Random(seed), project.api(), Api(project.url)
+    cookie = project.person().cookie
+    browser.cookies.set(cookie["name"], cookie["value"])
+    browser.get("")
+    browser.get("evaluators/create/")
+    judge = next(judge["id"] for judge in api.get("judges").json()["judges"] if judge["name"] == "rivals")
+    own = f"evaluators/{judge}/"
+    with stack.connect() as database:
+        query = "SELECT id, trace_id, start_time FROM traces_span WHERE project_id = %s ORDER BY random() LIMIT 200"
+        spans = database.execute(query, [project.id]).fetchall()
+
+    def page(path: str, **query: Callable[[], str]) -> Callable[[], object]:
+        return lambda: browser.get(path, params={key: value() for key, value in query.items()})
+
+    def where(choose: Callable[[], str]) -> Callable[[], object]:
+        return page("spans/", filter=choose)
+
+    def deep() -> str:
+        pk, _, start = draw.choice(spans)
+        return f"{int(start.timestamp() * 1e6)}_{pk}"
+
+    def evidence() -> None:
+        url = f"{own}promote/evidence/?version=0.{versions.pop()['minor']}"
+        token = re.search(r'"X-CSRFToken": "(\w+)"', browser.get("").text)
+        reply = browser.post(url, headers={"X-CSRFToken": token[1]})
+        while "<progress" in reply.text:
+            time.sleep(0.12)
+            reply = browser.get(url)
+        assert "Verdicts change" in reply.text
+
+    print("| Request | Median, ms | p95, ms | Times |\n|---|--:|--:|--:|")
+    for name, request in {
+        "Home": page(""),
+        "Evaluator: overview": page(own),
+        "Evaluator: health": page(own + "health/"),
+        "Evaluator: versions": page(own + "versions/"),
+        "Evaluator: results by label": page(own + "results/?label=flagged"),
+        "Evaluator: agreement": page(own + "agreement/?version=0.1"),
+        "Evaluator: editor": page(own + "edit/"),
+        "Span list": page("spans/"),
+        "Span list: deep page": page("spans/", cursor=deep),
+        "Span list: by label": where(lambda: f"eval.{draw.choice(['rivals', 'lisbon', 'payout'])}.label = 'flagged'"),
+        "Span list: by a status that none has": where(lambda: "eval.rivals.status = 'failed'"),
+        "Span list: by trace id": where(lambda: f"trace_id = '{draw.choice(spans)[1]}'"),
+        "Trace list": page("spans/?scope=trace"),
+        "Session list": page("spans/?scope=session"),
+        "Trace panel": lambda: browser.get(f"spans/panel/span/{draw.choice(spans)[0]}/"),
+        "Text search, under 1% of spans": where(lambda: f"output CONTAINS '{draw.choice(workload.COMPETITORS)}'"),
+        "Attribute search, 1% of spans": where(
+            lambda: f"attributes.user.id IN {tuple(f'user-{n}' for n in draw.sample(range(1, 800), 8))}"
+        ),
+        "Search inside JSON, 1% of spans": where(lambda: "metadata.env = 'staging' AND metadata.tier = 'pro'"),
+        "Text search, no match (stops and says so)": where(lambda: "output CONTAINS 'zeppelin'"),
+        "Runs": page("runs/"),
+        "Review: next at random": page(f"review/{judge}/"),
+        "Review: next changed": page(f"review/{judge}/?queue=changed&to=0.1"),
+        "Compare page": page(own + "compare/?to=0.1"),
+        "Datasets": page("datasets/"),
+        "Alerts": page("alerts/"),
+        "Settings": page("settings/"),
+        "API: 100 spans": lambda: api.get("spans"),
+        "API: 1,000 spans": lambda: api.get("spans?limit=1000"),
+        "API: count": lambda: api.get("spans/count"),
+        "API: count by label": lambda: api.get("spans/count", params={"filter": "eval.rivals.label = 'flagged'"}),
+        "API: one trace": lambda: api.get(f"traces/{draw.choice(spans)[1]}"),
+        "API: judges": lambda: api.get("judges"),
+        "API: project summary": lambda: api.get("/v1/projects/summaries"),
+        "API: compare": lambda: api.get(f"judges/{judge}/compare?from=0.0&to=0.1"),
+        "API: agreement": lambda: api.get(f"judges/{judge}/agreement?version=0.1"),
+    }.items():
+        timed(name, request)
+    versions = [draft(api, judge, "globex") for _ in range(5)]
+    timed("Promote dialog: evidence for a fresh draft", evidence, len(versions))
+    timed("Command: token", lambda: stack.manage("token", "--project", project.slug, "--role", "viewer"), 3)
+    with tempfile.TemporaryDirectory() as folder:
+        flagged = ("--project", project.slug, "--filter", "eval.rivals.label = 'flagged'")
+        timed("Command: export 3%", lambda: stack.manage("export", *flagged, "--output", f"{folder}/a.jsonl"), 3)
+
+
+def rest(stack: Stack) -> None:
+    time.sleep(75)
+    before = cpu_seconds(stack.processes())
+    time.sleep(30)
+    cpu = (cpu_seconds(stack.processes()) - before) / 30
+    print(f"Idle after use: {memory_megabytes(stack.processes()):.0f} MB, {cpu:.1%} of one core")
+    stack.stop()
+    started = time.perf_counter()
+    stack.start()
+    Api(stack.url).get("/").raise_for_status()
+    print(f"Start to first page: {time.perf_counter() - started:.1f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--spans", type=int, default=1_000_000)
+    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--home")
+    options = parser.parse_args()
+    with Stack(home=options.home) as stack:
+        project = stack.project("Scale")
+        if not project.api().get("judges").json()["judges"]:
+            load(stack, project, options.spans, options.seed)
+        measure(stack, project, options.seed)
+        rest(stack)
+
+
+if __name__ == "__main__":
+    main()
