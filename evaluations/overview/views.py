@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from evaluations.browse import excerpts
+from evaluations.live import health
 from evaluations.overview import chart, history
 from evaluations.overview.history import HOUR, Timeline
 from evaluations.review import services as review
@@ -40,9 +41,11 @@ def home(request: PageRequest) -> HttpResponse:
     if extent := history.extent([pk for lineage in lineages for pk in lineage]):
         timeline = Timeline.covering(max(extent[0], extent[1] - HOME_WINDOW), extent[1], most=30)
         trends = history.series(lineages, timeline)
+    states = health.states(request.project)
     rows = [
         {
             "judge": judge,
+            "state": states[judge.pk],
             "draft": drafts.get(judge.latest_id),
             "total": totals.combined(trend),
             "trend": [period.pass_rate for period in trend],

@@ -7,11 +7,14 @@ from itertools import permutations
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
+
 from evaluations.review import statistics
 from evaluations.review.models import Source
 from evaluations.review.statistics import Estimate
 from evaluations.scoring import selection
 from evaluations.scoring.models import Status
+from judges.filters.syntax import FilterError
 from judges.models import ScoreType, Version
 
 ENOUGH_LABELS = 20
@@ -45,6 +48,14 @@ class LabelFigures(NamedTuple):
     recall: Estimate | None
 
 
+def applies_to(version: Version) -> QuerySet:
+    """None, if its filter names a judge that is gone. Such a production version must still be replaceable."""
+    try:
+        return selection.judged_by(version)
+    except FilterError:
+        return selection.MODELS[version.scope].objects.none()
+
+
 class Agreement:
     """Over the labelled units that the version applies to."""
 
@@ -52,7 +63,7 @@ class Agreement:
         self.version = version
         self.is_numeric = version.judge.score_type == ScoreType.NUMERIC
         reviews = version.judge.reviews.filter(scope=version.scope)
-        units = selection.judged_by(version).filter(id__any=set(reviews.values_list("unit_id", flat=True)))
+        units = applies_to(version).filter(id__any=set(reviews.values_list("unit_id", flat=True)))
         revisions = dict(units.values_list("pk", "revision"))
         self.opinions: dict[int, list[Opinion]] = defaultdict(list)
         for pk, label, score, source in reviews.values_list("unit_id", "label", "score", "source"):

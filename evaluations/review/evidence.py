@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from evaluations.review.agreement import ENOUGH_LABELS, Agreement, Gain
+from evaluations.review.agreement import ENOUGH_LABELS, Agreement, Gain, applies_to
 from evaluations.review.comparison import Comparison
 from evaluations.review.models import Gates
 from evaluations.scoring import selection, totals
@@ -92,7 +92,7 @@ class Evidence:
     def _has_judged_everything(self) -> bool:
         """A small project cannot be asked for more units than it has."""
         versions = filter(None, (self.candidate, self.production))
-        return not any(selection.unscored(version, selection.judged_by(version)).exists() for version in versions)
+        return not any(selection.unscored(version, applies_to(version)).exists() for version in versions)
 
 
 def check(candidate: Version, assessment: Assessment) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
+from evaluations.review.agreement import applies_to
 from evaluations.review.models import Gates, PromotionRequest, Review, Source
 from evaluations.runs import services as runs
 from evaluations.runs.models import ACTIVE, Run
@@ -138,7 +139,7 @@ def missing(versions: Sequence[Version], *, labelled_only: bool = False) -> list
     size = 0 if labelled_only else SAMPLE_SIZE[any(map(scoring.calls_models, versions))]
     lacking = []
     for version in versions:
-        units = selection.judged_by(version)
+        units = applies_to(version)
         latest = units.order_by(*selection.NEWEST_FIRST).values_list("pk", flat=True)[:size]
         wanted = {*latest, *version.judge.reviews.values_list("unit_id", flat=True)}
         if ids := list(selection.unscored(version, units.filter(id__any=wanted)).values_list("pk", flat=True)):

@@ -129,3 +129,11 @@ def test_after_a_rollback_what_the_withdrawn_version_judged_can_be_scored_again(
     client.post(url + "rescore/")
     work_off_runs()
     assert restored.results.count() == 5 and "Re-score" not in client.get(url).text
+
+
+def test_a_production_version_whose_filter_is_broken_can_be_replaced(admin, spans, make_judge, make_version):
+    gate, broken = make_judge("gate"), make_judge("after", filter="eval.gate.label = 'ok'")
+    gate.judge.delete()
+    fixed = make_version(broken, filter="")
+    gather(admin, fixed)
+    assert releases.promote(actor=admin, version=fixed).after == fixed
