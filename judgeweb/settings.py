@@ -69,6 +69,7 @@ INSTALLED_APPS = [
     "evaluations.experiments",
     "evaluations.review",
     "evaluations.demo",
+    "evaluations.metrics",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -30,10 +30,7 @@ project_api: list[URLResolver] = [
     path("", include("evaluations.experiments.api.urls")),
     path("", include("evaluations.review.api")),
     path("", include("evaluations.browse.api")),
-    path("", include("evaluations.runs.api")),
-    path("", include("evaluations.live.api")),
-    path("", include("evaluations.datasets.api")),
-    path("", include("evaluations.experiments.api.urls")),
+    path("", include("evaluations.metrics.api")),
 ]
 
 urlpatterns = [

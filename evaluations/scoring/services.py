@@ -12,6 +12,7 @@ from django.db.models import DateTimeField, F, Func, IntegerField, Value
 from django.db.models.functions import Coalesce
 
 from evaluations.datasets.models import Example
+from evaluations.keeping import keep_units
 from evaluations.scoring import selection, units
 from evaluations.scoring.models import Result
 from judges import scoring
@@ -49,6 +50,7 @@ class Scored:
     """`fresh` awaits `store`. `kept` has the (status, label) of results that the version already had, by unit."""
 
     version: Version
+    scope: str
     redo: Collection[str]
     fresh: list[Judged] = field(default_factory=list)
     kept: dict[int, tuple[str, str]] = field(default_factory=dict)
@@ -79,7 +81,7 @@ def score_units(
     Call it outside a transaction: it can take long. Raises `Halt` if nothing can be scored. A `job` that is halted
     part of the way keeps the verdicts that it has paid for: see `halt` and `unreached` in what is returned.
     """
-    scored = Scored(version, redo)
+    scored = Scored(version, scope, redo)
     existing = _existing(version, ids)
     due = []
     for header in _headers(scope, ids):
@@ -107,7 +109,8 @@ def score_units(
 def fail_units(version: Version, scope: str, ids: Collection[int], error: str) -> Scored:
     """Failures to `store` for units that could not be scored at all. They replace no up-to-date result."""
     failure = Outcome("failed", explanation=error)
-    return Scored(version, (), [Judged(pk, revision, time, failure) for pk, revision, time, _ in _headers(scope, ids)])
+    failures = [Judged(pk, revision, time, failure) for pk, revision, time, _ in _headers(scope, ids)]
+    return Scored(version, scope, (), failures)
 
 
 def judge(
@@ -136,9 +139,11 @@ def judge(
 
 
 def store(scored: Scored) -> list[Judged]:
-    """Write the fresh results, in the transaction that finishes their work. Returns those not beaten to it."""
+    """Write the fresh results, in the transaction that finishes their work. Returns those that were written."""
+    model = Example if scored.scope == Example.scope else selection.MODELS[scored.scope]
+    left = keep_units(scored.version.judge.project_id, model, [judged.unit_id for judged in scored.fresh])
     # One order for every writer, so that two of them cannot deadlock.
-    rows = sorted(scored.fresh, key=lambda judged: judged.unit_id)
+    rows = sorted((judged for judged in scored.fresh if judged.unit_id in left), key=lambda judged: judged.unit_id)
     contested = scored.replaces
     while rows:
         try:

@@ -49,12 +49,20 @@ class User(AbstractBaseUser):
         return Project.objects.all() if self.is_operator else Project.objects.filter(memberships__user=self)
 
 
+class ProjectManager(models.Manager["Project"]):
+    def get_queryset(self) -> models.QuerySet["Project"]:
+        return super().get_queryset().filter(deleted=False)
+
+
 class Project(models.Model):
     id = models.AutoField(primary_key=True)
     name = models.CharField(max_length=100, unique=True)
     slug = models.SlugField(max_length=120, unique=True, help_text="Its id in addresses and in the API.")
     retention_days = models.PositiveIntegerField(null=True, blank=True)
+    deleted = models.BooleanField(db_default=False, help_text="It stays, unseen, until it is emptied.")
     created_at = models.DateTimeField(db_default=Now())
+
+    objects: ClassVar[ProjectManager] = ProjectManager()
 
     class Meta:
         ordering = ["name"]

@@ -21,6 +21,7 @@ class Migration(migrations.Migration):
                     models.SlugField(help_text="Its id in addresses and in the API.", max_length=120, unique=True),
                 ),
                 ("retention_days", models.PositiveIntegerField(blank=True, null=True)),
+                ("deleted", models.BooleanField(db_default=False, help_text="It stays, unseen, until it is emptied.")),
                 ("created_at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
             ],
             options={

@@ -1,0 +1,35 @@
+"""How writers and deletion keep out of each other's way, since no foreign key guards units and results.
+
+A writer holds a project's lock shared until its commit, and deletion holds it alone. These are advisory locks, which
+write nothing and are granted in turn, so a stream of writers cannot starve a deletion.
+"""
+
+from collections.abc import Collection
+
+from django.db import connection
+
+from evaluations.traces.models import Unit
+from judgeweb.accounts.models import Project
+from judgeweb.errors import NotFound
+
+PROJECT, UNITS = "project", "units"
+
+
+def lock(what: str, project_id: int, *, shared: bool = False) -> None:
+    function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {function}(hashtext(%s), %s)", [what, project_id])
+
+
+def keep_project(project: Project) -> None:
+    """Hold off the project's deletion until this transaction ends."""
+    lock(PROJECT, project.pk, shared=True)
+    if not Project.objects.filter(pk=project.pk).exists():
+        raise NotFound("This project has been deleted.")
+
+
+def keep_units(project_id: int, model: type[Unit], ids: Collection[int]) -> set[int]:
+    """Those of the units that still exist. None of them is deleted until this transaction ends."""
+    lock(UNITS, project_id, shared=True)
+    found = model._default_manager.filter(id__any=ids)
+    return set(ids) if found.count() == len(ids) else set(found.values_list("pk", flat=True))
