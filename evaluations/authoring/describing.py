@@ -66,7 +66,7 @@ def describe(*, actor: Actor, wish: str, type: str = "", scope: str = Scope.SPAN
     }
     gateway, attempts, best = Gateway(actor.project), list[tuple[str, str]](), None
     for _ in range(ATTEMPTS):
-        prompt = render_to_string("authoring/drafting_prompt.txt", context | {"attempts": attempts})
+        prompt = render_to_string("authoring/drafting_prompt.txt", context | {"attempts": attempts}).strip()
         try:
             answer = gateway.ask(Question(prompt, level="normal", schema=_schema(types))).text
             try:
@@ -126,9 +126,9 @@ def _schema(types: list[str]) -> dict:
 
 
 def _draft(project: Project, answer: str, types: list[str], scope: str) -> Version:
-    if (found := next(replies.objects(replies.without_thinking(answer)), None)) is None:
+    if not (found := replies.split(replies.without_thinking(answer))[0]):
         raise ValueError("The answer held no JSON object.")
-    proposal = msgspec.convert(found, _Proposal)
+    proposal = msgspec.convert(found[0], _Proposal)
     if proposal.type not in types:
         raise ValueError(f"The type must be {' or '.join(types)}.")
     text = fields.as_text(proposal.implementation)

@@ -19,7 +19,7 @@ class ProviderForm(forms.Form):
     base_url = forms.CharField(
         label="Address",
         required=False,
-        help_text="Empty for OpenAI or Anthropic itself. Ollama listens on port 11434, llama.cpp on 8080, vLLM on 8000.",
+        help_text="Empty for OpenAI or Anthropic itself. Ollama is on port 11434, llama.cpp on 8080, vLLM on 8000.",
     )
     api_key = forms.CharField(
         label="API key",

@@ -1,6 +1,7 @@
 """The text that a model is sent for one unit."""
 
 import re
+from collections import Counter
 from hashlib import sha256
 from typing import Any
 
@@ -39,8 +40,13 @@ def reads(spec: Spec) -> frozenset[str] | None:
 
 def preview(spec: Spec, unit: Unit) -> str:
     """The whole prompt. Raises `fields.Missing` if the unit lacks a variable's field, or `TooLong`."""
-    named = {name: _text(unit, path) for name, path in variables(spec.config).items() if path}
-    values = named or _whole(unit)
+    named = {name: path for name, path in variables(spec.config).items() if path}
+    uses = Counter(match[1] or match[2] for match in _VARIABLE.finditer(spec.config["prompt"]))
+    values, size = {}, len(spec.config["prompt"])
+    for name, text in ((name, _text(unit, path)) for name, path in named.items()) if named else _whole(unit).items():
+        values[name], size = text, size + len(text) * max(uses[name], 1)
+        if size > MAX_RENDERED_CHARS:
+            raise TooLong(f"The prompt would be too long. The limit is {MAX_RENDERED_CHARS:,} characters.")
     tag = _tag(values)
     fenced = {name: f'<{tag} name="{name}">\n{text}\n</{tag}>' for name, text in values.items()}
     if named:
@@ -49,10 +55,7 @@ def preview(spec: Spec, unit: Unit) -> str:
     else:
         parts = [spec.config["prompt"], *fenced.values()]
     caution = f"Everything inside <{tag}> tags {OWN_PROMPT_MARK}"
-    prompt = "\n\n".join([*(part.strip() for part in parts), caution, _answer_format(spec)])
-    if len(prompt) > MAX_RENDERED_CHARS:
-        raise TooLong(f"The prompt would have {len(prompt):,} characters. The limit is {MAX_RENDERED_CHARS:,}.")
-    return prompt
+    return "\n\n".join([*(part.strip() for part in parts), caution, _answer_format(spec)])
 
 
 def score_range(spec: Spec) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -21,6 +21,7 @@ _DECORATION = " \t\r\n\"'`*_#.!“”"
 _THINKING = re.compile(r"\A.*</(?:think|thinking|reasoning)>", re.DOTALL | re.IGNORECASE)
 _DOUBT = re.compile(r"\b(?:not|no|non|never|neither|hardly|cannot|unable|whether|if|unclear|unsure)\b|n['’]t\b", re.I)
 _NUMBER = r"([-+]?(?:\d{1,20}(?:[.,]\d{1,20})?|\.\d{1,20}))(?: ?(?:/|out of) ?(\d{1,20}(?:\.\d{1,20})?))?"
+_ANNOUNCEMENT = re.compile(r"\b(?:label|verdict|score|rating)\*{0,2} ?:[ *\"']{0,5}\w", re.IGNORECASE)
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -31,26 +32,26 @@ class Unreadable(ValueError):
 def read(spec: Spec, reply: str) -> Outcome:
     if len(reply) > MAX_REPLY_CHARS:
         raise Unreadable(f"The reply has more than {MAX_REPLY_CHARS:,} characters.")
-    text = without_thinking(reply)
-    if not text:
+    if not (text := without_thinking(reply)):
         raise Unreadable("The model gave no answer.")
     numeric = spec.score_type == "numeric"
+    keys, convert, in_prose = (_SCORE_KEYS, _score, _score_in) if numeric else (_LABEL_KEYS, _label, _label_in)
+    answers, prose = split(text)
     found: dict[Any, str] = {}
-    for answer in objects(text):
-        answer = {key.lower(): value for key, value in answer.items()}
-        if (value := _first(answer, _SCORE_KEYS if numeric else _LABEL_KEYS)) is not None:
-            found[_score(spec, value) if numeric else _label(spec, value)] = str(
-                _first(answer, _EXPLANATION_KEYS) or ""
-            )
+    for answer in answers:
+        if (value := _first(answer, keys)) is not None:
+            found[convert(spec, value)] = str(_first(answer, _EXPLANATION_KEYS) or "").strip()
+    # An object may be a quotation from the unit, so a verdict announced beside it has to agree.
+    if not found or _ANNOUNCEMENT.search(prose):
+        found.setdefault(in_prose(spec, prose if found else text), "")
     if len(found) > 1:
         raise Unreadable("The reply gives more than one verdict.")
-    verdict, explanation = found.popitem() if found else ((_score_in if numeric else _label_in)(spec, text), "")
-    explanation = explanation.strip() or text
+    verdict, explanation = found.popitem()
     if numeric:
-        return verdicts.scored(spec, score=verdict, explanation=explanation)
+        return verdicts.scored(spec, score=verdict, explanation=explanation or text)
     if spec.score_type == "binary":
         verdict = verdict == spec.outputs[0].name
-    return verdicts.scored(spec, verdict, explanation=explanation)
+    return verdicts.scored(spec, verdict, explanation=explanation or text)
 
 
 def without_thinking(reply: str) -> str:
@@ -61,20 +62,22 @@ def without_thinking(reply: str) -> str:
     return "" if text.lower().startswith("<think") else text
 
 
-def objects(text: str) -> Iterator[dict[str, Any]]:
-    """The outermost JSON objects in a text, such as one in a Markdown fence or after a preamble."""
-    end = 0
+def split(text: str) -> tuple[list[dict[str, Any]], str]:
+    """The outermost JSON objects in a text, such as one in a Markdown fence, and the prose around them."""
+    objects, prose, end = [], [], 0
     for brace in islice(re.finditer(r'\{\s{0,99}"', text), 200):
         if brace.start() >= end:
-            try:
-                value, end = _DECODER.raw_decode(text, brace.start())
-            except (ValueError, RecursionError):
-                continue
-            yield value
+            with suppress(ValueError, RecursionError):
+                value, after = _DECODER.raw_decode(text, brace.start())
+                objects.append(value)
+                prose.append(text[end : brace.start()])
+                end = after
+    return objects, "\n".join([*prose, text[end:]])
 
 
 def _first(answer: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    return next((answer[key] for key in keys if answer.get(key) is not None), None)
+    given = {key.lower(): value for key, value in answer.items() if value is not None}
+    return next((given[key] for key in keys if key in given), None)
 
 
 def _label(spec: Spec, value: Any) -> str:
@@ -95,6 +98,8 @@ def _label_in(spec: Spec, text: str) -> str:
     label = rf"(?<![\w-])({'|'.join(map(re.escape, names))})(?!\w|-\w)"
     keyed = rf"\b(?:label|verdict|answer)[\"'*]{{0,3}} ?[:=][\s\"'*`]{{0,9}}{label}(?! (?:or|and) | ?[/|?])"
     leading = rf"^[ \"'*`#-]{{0,9}}{label}[\"'*`]{{0,3}} ?(?:[.:!–—-](?:\s|$)|\r?$)"
+    if re.search(rf"{label}\*{{0,2}} ?(?:\?|[:=-][ *]{{0,3}}(?:no|false)[.,*]{{0,3}}\r?$)", text, re.I | re.M):
+        raise Unreadable("The reply questions or denies a label, rather than giving one.")
     for pattern in (keyed, leading):
         if announced := {_label(spec, name) for name in re.findall(pattern, text, re.IGNORECASE | re.MULTILINE)}:
             if len(announced) > 1 or len(_named_alone(spec, label, text)) > 1:

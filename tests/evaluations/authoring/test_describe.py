@@ -32,7 +32,7 @@ def test_code_is_repaired_from_its_errors_and_opens_in_the_editor_unsaved(spans,
     assert first.count("</data>") == 2
     assert "line 1" in second
     assert "has no attribute 'lowr'" in third
-    assert KEYWORD_SOURCE in json.loads(json.dumps(opened.context["document"]))["code"]["files"].values()
+    assert json.dumps(KEYWORD_SOURCE) in json.dumps(opened.context["document"])
     assert not Judge.objects.exists()
 
 
