@@ -12,6 +12,8 @@ ROWS_PER_VIEW = 50
 CHANGED_ROWS = 200
 MAX_VERDICTS = 8
 
+_ORDER = ("error", "fail", "neutral", "pass", "skipped")
+
 
 class Verdict(NamedTuple):
     """One of the counts, which is also a view of the rows."""
@@ -45,6 +47,7 @@ class Summary:
 
 
 def summarize(scope: str, trial: list[Tried]) -> Summary:
+    trial = sorted(trial, key=_interest)
     counts = Counter(verdict_of(tried.outcome) for tried in trial if tried.outcome)
     common = sorted(counts, key=lambda kind: (kind[0] == "scored", -counts[kind]))[:MAX_VERDICTS]
     common.sort(key=lambda kind: (kind[0] != "scored", kind[0] == "failed", not kind[2], kind[1]))
@@ -60,6 +63,11 @@ def summarize(scope: str, trial: list[Tried]) -> Summary:
         errors=counts["failed", "", None],
         rows=[Row(tried, views[pk], units[pk]) for tried in trial if (pk := tried.unit_id) in units],
     )
+
+
+def _interest(tried: Tried) -> tuple[bool, int]:
+    """What changed comes first, then errors and failing verdicts. Within each, the newest stays first."""
+    return not tried.changed, _ORDER.index(tone(tried.outcome))
 
 
 def _view(kind: tuple[str, str, bool | None]) -> str:

@@ -60,7 +60,7 @@ def test(request: PageRequest) -> HttpResponse:
         "paid": panel.paid,
         "problem": panel.problem,
         "scored": bool(panel.outcomes),
-        "noSpans": not panel.outcomes and not selection.units(request.project).exists(),
+        "noSpans": not selection.units(request.project).exists(),
         "marks": _marks(panel.outcomes),
         "filled": _filled(edited.document),
     }

@@ -1,5 +1,6 @@
 // The CodeMirror view, for a file of code or a prompt.
 import * as cm from "../vendor/codemirror.js";
+import { fieldNames } from "./editor-picker.js";
 
 const SPAN_MEMBERS = ["attributes", "spans", "root", "turns", "example", "field", "text", "has"];
 const LANGUAGES = [
@@ -13,7 +14,6 @@ const RESULT = cm.snippetCompletion('EvaluationResult(label="${label}", score=${
 });
 
 let view;
-const fieldNames = () => [...document.getElementById("field-names")?.options ?? []].map(({ value }) => value);
 
 function completeCode(context) {
   const fields = fieldNames();

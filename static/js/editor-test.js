@@ -70,7 +70,7 @@ function apply({ paid, problem, scored, noSpans, marks, filled }, requested) {
   if (state.code) code.showMarks(problem?.line ? [problem] : marks);
   if (problem) showProblem(problem, { reveal: requested && /^(checks|settings|test|prompt)\./.test(problem.path) });
   else clearProblems();
-  if (state.prompt && !scored) showUnit(results.querySelector("[aria-current]"));
+  if (state.prompt && results.matches(".stale")) showUnit(results.querySelector("[aria-current]"));
 }
 
 function showView(name) {
@@ -83,7 +83,7 @@ function showView(name) {
   if (!rows.length) return;
   const listed = rows.filter((row) => !row.hidden);
   const total = Number(buttons.find((one) => one.dataset.view === view)?.dataset.total ?? 0);
-  const more = total > listed.length ? `The latest ${listed.length} of ${total.toLocaleString()}. Choose a count above to narrow the list.` : "";
+  const more = total > listed.length ? `${listed.length} of ${total.toLocaleString()} are listed. Choose a count above to narrow the list.` : "";
   document.getElementById("test-more").textContent = listed.length ? more : "None of these.";
   select(listed.find((row) => row.dataset.unit === selected) ?? listed[0]);
 }
@@ -93,7 +93,6 @@ function select(row) {
   results.querySelector(".chosen").hidden = !row;
   if (!row) return;
   row.setAttribute("aria-current", "true");
-  selected = row.dataset.unit;
   document.getElementById("test-outcome").replaceChildren(row.querySelector("template")?.content.cloneNode(true) ?? "");
   showUnit(row);
 }
@@ -110,7 +109,11 @@ results.addEventListener("click", ({ target }) => {
   if (name) showView(name === view ? "all" : name);
   else if (target.closest("[data-row-link]")) target.closest("[data-row-link]").focus();
 });
-results.addEventListener("focusin", ({ target }) => target.matches("[data-row-link]") && select(target.closest("[data-row]")));
+results.addEventListener("focusin", ({ target }) => {
+  if (!target.matches("[data-row-link]")) return;
+  select(target.closest("[data-row]"));
+  selected = target.closest("[data-row]").dataset.unit;
+});
 
 root.addEventListener("editor:changed", () => {
   clearTimeout(timer);

@@ -1,6 +1,7 @@
 """Code's config, to and from its form, and what loading the code fills in."""
 
 import json
+import re
 from functools import lru_cache
 from posixpath import splitext
 from typing import Any
@@ -93,9 +94,7 @@ def fill_in(document: Document, code: Code, config: Config, source: Version | No
             document.settings.threshold = info.threshold
     fields = dict.fromkeys(info.arguments, "") | {each.name: each.field for each in code.arguments if each.field}
     code.arguments = [Binding(name, field, " or ".join(candidates(name, {}))) for name, field in fields.items()]
-    given = {each.name: each for each in code.parameters if each.text or each.name in config.get("parameters", ())}
-    declared = {name: _declared(name, value) for name, value in info.parameters.items()}
-    code.parameters = list((declared | given).values())
+    code.parameters = _listed_parameters(code.parameters, info, config)
 
 
 def add_labels(document: Document, found: list[Label], *, replacing: str) -> None:
@@ -123,9 +122,17 @@ def _follows_its_code(source: Version | None) -> bool:
         return False
 
 
-def _declared(name: str, value: Any) -> Parameter:
-    text, kind = _typed(value)
-    return Parameter(name, kind=kind, default=", ".join(text.splitlines()))
+def _listed_parameters(listed: list[Parameter], info: CodeInfo, config: Config) -> list[Parameter]:
+    """Those that the code has now, and any other that has been given a value."""
+    given = config.get("parameters") or {}
+    parameters = {each.name: each for each in listed if each.name in given or each.name in info.parameters}
+    for name, value in info.parameters.items():
+        text, kind = _typed(value)
+        # One with no value in the code is a list if the code goes through it: as text, it would give its letters.
+        if not value and re.search(rf"\bin self\.{re.escape(name)}\b(?!\.)", config["files"][config["entrypoint"]]):
+            kind = "list"
+        parameters.setdefault(name, Parameter(name, kind=kind)).default = ", ".join(text.splitlines())
+    return list(parameters.values())
 
 
 def _typed(value: Any) -> tuple[str, Any]:
@@ -141,7 +148,7 @@ def _parameters(parameters: list[Parameter], before: Config) -> Config:
     values = {}
     for at, each in enumerate(parameters):
         try:
-            if each.name in before and each.text == _typed(before[each.name])[0]:
+            if each.name in before and (each.text, each.kind) == _typed(before[each.name]):
                 values[each.name] = before[each.name]
             elif each.kind == "text" and each.text:
                 values[each.name] = each.text
