@@ -1,5 +1,6 @@
 """What a unit says, laid out for `browse/unit.html`. Long texts and lists are cut short until the reader asks."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -27,6 +28,11 @@ class Text:
     text: str
     cut: bool
     is_json: bool
+
+    @property
+    def pieces(self) -> list[str]:
+        """Split at line ends where it has any. A browser freezes on megabytes unless it can skip what is off screen."""
+        return re.findall(r".{1,8000}(?:\n|\Z)|.{1,8000}", self.text, re.DOTALL)
 
 
 @dataclass

@@ -113,6 +113,23 @@ def test_ten_evaluators_fit_without_scrolling(site, stack, page):
     assert page.locator(".table-wrap").evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
+def test_megabytes_of_text_can_be_shown_whole(site, stack, page):
+    stack.python("Span.objects.filter(project=pk, name='second').update(output='مرحبا 你好 ' * 200_000)", pk=site.id)
+    page.get_by_role("link", name="second").click()
+    page.get_by_role("button", name="Show everything").click()
+    page.locator(".pieces > :nth-child(200)").scroll_into_view_if_needed()
+    expect(page.get_by_role("button", name="Show everything")).to_be_hidden()
+
+
+def test_score_now_brings_the_result_into_the_panel(site, stack, page):
+    stack.python(TEN_JUDGES + "Result.objects.filter(version=version).delete()", pk=site.id)
+    site.sign_in(page, "developer")
+    page.reload()
+    page.get_by_role("link", name="first").click()
+    page.get_by_role("button", name="Score now").click()
+    expect(page.get_by_role("region", name="Results").get_by_role("listitem")).to_have_count(10, timeout=20_000)
+
+
 def test_a_signed_out_request_says_so_and_keeps_the_page(site, page, console_errors):
     page.wait_for_load_state("networkidle")
     page.context.clear_cookies()

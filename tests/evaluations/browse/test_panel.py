@@ -73,7 +73,7 @@ def test_a_session_shows_its_turns_in_order(visit, make_spans):
 
 
 def test_a_huge_text_is_cut_short_until_asked_for(visit, make_spans):
-    (span,) = make_spans("word " * 200_000 + "the end")
+    (span,) = make_spans("word " * 200_000 + "\nthe end")
     for pk in span.pk, span.in_trace_id:
         panel = visit(f"{pk}/").text
         assert len(panel) < 30_000 and "Show everything" in panel
