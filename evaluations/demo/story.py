@@ -8,6 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from evaluations.datasets.services import ensure_dataset
 from evaluations.demo import sources
 from evaluations.demo.traffic import RIVALS, traffic
 from evaluations.review import services as review
@@ -58,6 +59,7 @@ def _competitors(actor: Actor) -> None:
         config=keywords("Globex", "Initech"),
         outputs=[Output("flagged", False, "Names another shop."), Output("ok", True, "Names none.")],
         filter="kind = 'LLM'",
+        action_groups=[_collecting(actor, "Rival mentions")],
     )
     second = _save(actor, first, "Add Hooli", promote=True, config=keywords("Globex", "Initech", "Hooli"))
     candidate = _save(actor, second, "Add Umbrella", config=keywords("Globex", "Initech", "Hooli", "Umbrella"))
@@ -71,6 +73,21 @@ def _competitors(actor: Actor) -> None:
     review.set_gates(actor=actor, judge=first.judge, no_regressions=True, max_error_rate=1)
     review.request_promotion(actor=actor, version=candidate, note="Also catches Umbrella Outfitters.")
     releases.set_shadow(actor=actor, judge=first.judge, version=candidate)
+
+
+def _collecting(actor: Actor, name: str) -> dict[str, Any]:
+    """An alert that needs nothing outside: it keeps flagged spans in a dataset."""
+    config = {"dataset_id": str(ensure_dataset(actor=actor, name=name).pk)}
+    return {
+        "id": "collect",
+        "name": name,
+        "enabled": True,
+        "environment_names": [],
+        "when": {"kind": "categorical", "values": ["flagged"]},
+        "frequency": {"count": 1, "window_seconds": 300},
+        "cooldown_seconds": 0,
+        "actions": [{"id": "add", "enabled": True, "type": "dataset", "config": config}],
+    }
 
 
 def _tool_checks(actor: Actor) -> None:

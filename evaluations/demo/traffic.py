@@ -50,7 +50,7 @@ def traffic(start: datetime, end: datetime, sessions: int, seed: int = 1) -> Ite
     while sessions:
         progress = draw.random()
         at = start + (end - start) * progress
-        if draw.random() > 0.6 + 0.4 * cos((at.hour - 14) / 12 * pi):
+        if end - start > timedelta(days=1) and draw.random() > 0.6 + 0.4 * cos((at.hour - 14) / 12 * pi):
             continue
         sessions -= 1
         session = {"session.id": f"chat-{draw.getrandbits(32):08x}", "user.id": f"customer-{draw.randint(1, 400)}"}
