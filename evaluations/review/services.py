@@ -8,6 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
+from evaluations.keeping import keep_units
 from evaluations.review.agreement import applies_to
 from evaluations.review.models import Gates, PromotionRequest, Review, Source
 from evaluations.runs import services as runs
@@ -17,7 +18,7 @@ from judges import scoring
 from judges.models import Judge, Promotion, ScoreType, Version
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role
-from judgeweb.errors import Conflict, Invalid
+from judgeweb.errors import Conflict, Invalid, NotFound
 
 SAMPLE_SIZE = {False: 10_000, True: 100}
 """How many of the latest units a comparison scores, by whether a version calls models."""
@@ -37,6 +38,7 @@ class Opinion:
     """Whose opinion a key or a file passes on. Default: the actor's own."""
 
 
+@transaction.atomic
 def add_reviews(*, actor: Actor, judge: Judge, opinions: Sequence[Opinion], source: str = Source.API) -> int:
     """Store all of these labels or none. Each replaces what the same person said of that unit before."""
     actor.require(Role.DEVELOPER, "label units")
@@ -54,6 +56,10 @@ def add_reviews(*, actor: Actor, judge: Judge, opinions: Sequence[Opinion], sour
             note=opinion.note,
             source=source,
         )
+    for scope in {opinion.scope for opinion in opinions}:
+        ids = {opinion.unit_id for opinion in opinions if opinion.scope == scope}
+        if keep_units(judge.project_id, selection.MODELS[scope], ids) != ids:
+            raise NotFound(f"That {scope} has been deleted.")
     Review.objects.bulk_create(
         [reviews[key] for key in sorted(reviews)],
         update_conflicts=True,
