@@ -38,6 +38,7 @@ urlpatterns = [
     path("", include("judgeweb.accounts.urls")),
     path("", include("evaluations.traces.urls")),
     path("", include("evaluations.experiments.api.legacy")),
+    path("v1/", include("judgeweb.openapi.urls")),
     path("v1/", include("judges.api.downloads")),
     path("v1/", include("evaluations.projects")),
     path("p/<slug:project>/", include(pages)),

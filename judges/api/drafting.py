@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from judges.api import code, requests
+from judges.api import code, prompt, requests
 from judges.models import Cadence, Judge, JudgeType, Number, Scope, ScoreType, Version
 from judges.runtime.types import Output
 from judges.services import configs, drafts
@@ -24,7 +24,11 @@ _WIRE_NAMES = {
     "bundle": "config.bundleBase64",
     "requirementsPath": "config.requirementsPath",
 }
-_REQUIRED_CONFIG: dict[str, list[str]] = {JudgeType.PROMPT: ["prompt"], JudgeType.DETERMINISTIC: ["expression"]}
+_REQUIRED_CONFIG: dict[str, list[str]] = {
+    JudgeType.PROMPT: ["prompt", "description", "reasoningLevel", "minScore", "maxScore"],
+    JudgeType.DETERMINISTIC: ["expression"],
+}
+"""What a snapshot must have. A new judge needs only the first."""
 
 
 @contextmanager
@@ -41,7 +45,7 @@ def wire_names(body: str, version: str = "") -> Iterator[None]:
 
 def first_draft(project: Project, body: Body) -> Version:
     judge_type, first = body["judgeType"], body["initialVersion"]
-    given = _given_config(judge_type, body["config"], required=_REQUIRED_CONFIG.get(judge_type, []))
+    given = _given_config(judge_type, body["config"], required=_REQUIRED_CONFIG.get(judge_type, [])[:1])
     if judge_type == JudgeType.CUSTOM:
         if "bundle" not in given and "source" not in given:
             raise Invalid("Give bundleBase64 or source.", field="config")
@@ -64,6 +68,8 @@ def new_draft(project: Project, name: str, judge_type: str, config: Config, firs
         raise Invalid("This field is required.", field="scoreType")
     elif score_type == ScoreType.CATEGORICAL and "outputs" not in first:
         raise Invalid("A categorical evaluator needs its labels.", field="outputs")
+    if judge_type == JudgeType.PROMPT and score_type == ScoreType.NUMERIC:
+        settings.setdefault("threshold", prompt.midpoint(config))
     if "outputs" in first:
         outputs = _outputs(first["outputs"], score_type, None)
     types = {"judge_type": judge_type, "score_type": score_type}
@@ -77,8 +83,7 @@ def snapshot(judge: Judge, body: Body) -> Version:
     _check_types(judge, body)
     if judge.score_type == ScoreType.CATEGORICAL and "outputs" not in body:
         raise Invalid("A categorical evaluator needs its labels.", field="outputs")
-    required = [*requests.PromptConfig().fields] if judge.judge_type == JudgeType.PROMPT else None
-    given = _given_config(judge.judge_type, body["config"], required or _REQUIRED_CONFIG.get(judge.judge_type, []))
+    given = _given_config(judge.judge_type, body["config"], _REQUIRED_CONFIG.get(judge.judge_type, []))
     if judge.judge_type == JudgeType.CUSTOM and not given.keys() & {"bundle", "source", "source_version"}:
         raise Invalid("Give bundleBase64, source or sourceVersion.", field="config")
     return changed(judge.latest(), body, given)
@@ -95,9 +100,19 @@ def changed(base: Version, body: Body, given: Config) -> Version:
     judge, owner = base.judge, base
     if "source_version" in given:
         owner = source_version(judge, given["source_version"], "config.sourceVersion")
-    config = code.changed(owner.config, given) if judge.judge_type == JudgeType.CUSTOM else owner.config | given
+    settings = _settings(body, base)
+    match judge.judge_type:
+        case JudgeType.CUSTOM:
+            config = code.changed(owner.config, given)
+        case JudgeType.PROMPT:
+            config = prompt.changed(base, given)
+            # A threshold that was never set stays in the middle when the scale changes.
+            if judge.score_type == ScoreType.NUMERIC and base.threshold == prompt.midpoint(base.config):
+                settings.setdefault("threshold", prompt.midpoint(config))
+        case _:
+            config = base.config | given
     outputs = _outputs(body.get("outputs", [{"name": o["name"]} for o in base.outputs]), judge.score_type, base)
-    draft = drafts.draft_from(base, config=config, outputs=outputs, **_settings(body, base))
+    draft = drafts.draft_from(base, config=config, outputs=outputs, **settings)
     if config == owner.config:
         draft.implementation = owner.implementation
     return draft

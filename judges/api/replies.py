@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework import serializers as s
 
-from judges.api import code
+from judges.api import code, prompt
 from judges.api.downloads import code_url
 from judges.api.fields import NumberField
 from judges.api.requests import ActionConfig, Settings
@@ -192,13 +192,10 @@ def detail(version: Version, *, with_code_url: bool) -> dict[str, Any]:
 
 
 def _definition(version: Version, with_code_url: bool) -> dict[str, Any]:
-    config = version.config
     match version.judge.judge_type:
         case JudgeType.DETERMINISTIC:
-            return {"expression": config["expression"]}
+            return {"expression": version.config["expression"]}
         case JudgeType.CUSTOM:
             return code.definition(version) | ({"code_url": code_url(version)} if with_code_url else {})
         case _:
-            keys = ("prompt", "description", "reasoning_level", "min_score", "max_score")
-            model = config.get("model") or config["reasoning_level"]
-            return {key: config[key] for key in keys} | {"model": model, "threshold": version.threshold}
+            return prompt.definition(version) | {"threshold": version.threshold}

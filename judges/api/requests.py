@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema_field
+from drf_spectacular.extensions import OpenApiSerializerFieldExtension
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as s
 
 from judges.api.fields import NumberField, Strict, VersionChoice, text
 from judges.models import Cadence, JudgeType, Scope, ScoreType
+from judges.services.actions import ActionGroup
 from judges.services.drafts import MAX_LABELS, MAX_NAME_LENGTH
+from judgeweb.openapi.schema import struct_schema
 
 MAX_DESCRIPTION = 10_000
 OPTIONAL: dict[str, Any] = {"required": False}
@@ -63,13 +66,18 @@ class NewOutput(Strict):
 
 
 class PromptConfig(Strict):
-    ignored = ("id", "model", "threshold")
+    ignored = ("id", "threshold")
 
     prompt = s.CharField(trim_whitespace=False, **OPTIONAL)
     description = text(MAX_DESCRIPTION, **NULLABLE)
     reasoningLevel = s.ChoiceField(["lite", "normal", "high"], source="reasoning_level", **OPTIONAL)
     minScore = s.FloatField(source="min_score", **OPTIONAL)
     maxScore = s.FloatField(source="max_score", **OPTIONAL)
+    mapping = s.DictField(child=text(), help_text="The field that fills each of the prompt's variables.", **OPTIONAL)
+    provider = text(help_text="A provider's name. Default: the project's default provider.", **NULLABLE)
+    model = text(help_text="Default: the provider's model for the reasoning level.", **NULLABLE)
+    temperature = s.FloatField(min_value=0, max_value=2, **NULLABLE)
+    maxTokens = s.IntegerField(source="max_tokens", min_value=1, **NULLABLE)
 
 
 class CodeConfig(Strict):
@@ -105,13 +113,24 @@ CONFIGS: dict[str, type[Strict]] = {
 }
 
 
-@extend_schema_field(PolymorphicProxySerializer("Config", [*CONFIGS.values()], resource_type_field_name=None))
 class ConfigField(s.DictField):
     """Checked later, once the judge's type is known."""
 
 
+class ConfigSchema(OpenApiSerializerFieldExtension):
+    target_class = ConfigField
+
+    def map_serializer_field(self, auto_schema: Any, direction: Any) -> dict[str, Any]:
+        return {"anyOf": [auto_schema.resolve_serializer(config, direction).ref for config in CONFIGS.values()]}
+
+
+@extend_schema_field(struct_schema(ActionGroup))
+class ActionGroupField(s.DictField):
+    """Checked by the service that stores it."""
+
+
 class ActionConfig(s.Serializer):
-    action_groups = s.ListField(child=s.DictField())
+    action_groups = s.ListField(child=ActionGroupField())
 
 
 class VersionParts(Strict):

@@ -3,7 +3,7 @@ import pytest
 from judges.models import Judge, Version
 from judges.services import actions
 from tests.fixtures import KEYWORD_SOURCE, ProjectClient
-from tests.judges.api.bodies import GROUP, LABELS, NINE, bundle, copy, create, lookup, snapshot, update, ver
+from tests.judges.api.bodies import GROUP, LABELS, NINE, PROMPT, bundle, copy, create, lookup, snapshot, update, ver
 
 EVERY_SETTING = {
     "online_evaluation_mode": "continuous",
@@ -184,3 +184,21 @@ def test_a_developer_who_asks_to_promote_saves_nothing(project, api):
     created = create(api)
     reply = update(ProjectClient(project, "developer"), created, newVersion=snapshot(promoteToProduction=True))
     assert (reply.status_code, Version.objects.count()) == (403, 1)
+
+
+def test_a_prompts_own_options_survive_the_sdks_five_keys(api):
+    options = {"mapping": {"answer": "output"}, "temperature": 0.2, "maxTokens": 50, "model": "small"}
+    created = create(api, "prompt", PROMPT | options)
+    update(api, created, newVersion=snapshot(judgeType="prompt", config=PROMPT | {"prompt": "Is {answer} kind?"}))
+    definition = lookup(api, created)["definition"]
+    assert [definition[key] for key in ("mapping", "temperature", "max_tokens", "model")] == [*options.values()]
+
+
+def test_an_unset_threshold_stays_in_the_middle_of_the_scale(api):
+    created = create(api, "prompt", PROMPT | {"minScore": 1, "maxScore": 5}, scoreType="numeric")
+    assert lookup(api, created)["threshold"] == 3
+    update(api, created, newVersionFromSource=copy(config={"maxScore": 9}))
+    assert lookup(api, created)["threshold"] == 5
+    update(api, created, newVersionFromSource=copy(target="0.2", advancedSettings={"threshold": 4}))
+    update(api, created, newVersionFromSource=copy("0.2", "0.3", config={"maxScore": 9}))
+    assert lookup(api, created)["threshold"] == 4
