@@ -87,7 +87,7 @@ class OneRun(ProjectAPI):
 class ChangeRun(ProjectAPI):
     roles = {"POST": Role.DEVELOPER}
 
-    @extend_schema(request=None, responses=RunSerializer)
+    @extend_schema(summary="Cancel a run, or retry its failures", request=None, responses=RunSerializer)
     def post(self, request: Request, run_id: UUID, change: Callable[..., None]) -> Response:
         run = get_object_or_404(self.project.runs, pk=run_id)
         change(actor=self.actor, run=run)
