@@ -158,9 +158,11 @@ def test_sent_attributes_cannot_pose_as_results():
     assert record.attributes == {"sent.eval.tone.label": "kind", "sent.trace_eval.x.score": 1, "retrieval.k": 3}
 
 
-WORDS = st.sampled_from(
-    ["role", "content", "parts", "type", "text", "tool_calls", "function", "name", "arguments", "messages", "choices", "model", "generations", "message", "args", "kwargs", "data", "user", "assistant", "tool", "tool_call", "tool_call_response", "LLM", "CHAIN", "chat", "system", "prompt", "\x00", "�"]
-)
+NAMES = """
+    role content parts type text tool_calls function name arguments messages choices model generations message args
+    kwargs data user assistant tool tool_call tool_call_response LLM CHAIN chat system prompt \0 \ud83e
+"""
+WORDS = st.sampled_from(NAMES.split())
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | WORDS,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3),

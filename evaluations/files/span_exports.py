@@ -1,0 +1,134 @@
+"""Spans from a row of Phoenix's, Arize's or our own export."""
+
+import ast
+import re
+from collections.abc import Collection
+from typing import Any
+
+from evaluations.files.reading import column_key
+from evaluations.files.times import Clock
+from evaluations.traces import dialects
+from evaluations.traces.records import SpanRecord, from_attributes
+from evaluations.traces.values import Attributes, as_text, first, parsed
+from judgeweb.storable import clean, loads
+
+# Pandas gathers these numbered attributes into lists, and writes those to CSV as Python would print them.
+_GATHERED = re.compile(
+    r"attributes|events|attributes\.(llm\.(input_messages|output_messages|tools|token_count)|retrieval\.documents"
+    r"|embedding\.embeddings|reranker\.(in|out)put_documents|metadata)"
+)
+_COUNTS = re.compile(r"\d+(\.0)?")
+_OWN_NAMES = """
+    id context context.span_id context.trace_id span_id trace_id parent_id parent_span_id name kind span_kind start_time
+    end_time latency_ms status status_code status_message events attributes session_id environment model prompt_tokens
+    completion_tokens input output
+"""
+_OWN_COLUMNS = frozenset(map(column_key, _OWN_NAMES.split()))
+_FALLBACKS = {
+    "input": "input.value",
+    "output": "output.value",
+    "session_id": "session.id",
+    "model": "llm.model_name",
+    "prompt_tokens": "llm.token_count.prompt",
+    "completion_tokens": "llm.token_count.completion",
+}
+MAX_PRINTED = 4 * 2**20
+
+
+def is_span_export(columns: Collection[str]) -> bool:
+    keys = set(map(column_key, columns))
+    ids = "contextspanid" in keys or {"spanid", "traceid"} <= keys or {"context", "spankind"} <= keys
+    return ids and "starttime" in keys
+
+
+def read_spans(row: dict[str, Any], clock: Clock) -> list[SpanRecord]:
+    """Raises ValueError. The row of an exported trace or session holds several."""
+    members = row["spans"] if isinstance(row.get("spans"), list) else [row]
+    return [_span(clean(member), clock) for member in members if isinstance(member, dict)]
+
+
+def _span(row: dict[str, Any], clock: Clock) -> SpanRecord:
+    row = {name: _gathered(name, value) for name, value in row.items() if value not in (None, "", "NaN", "NaT")}
+    if isinstance(row.get("context"), dict):
+        row |= row.pop("context")
+    own = {key: value for name, value in row.items() if (key := column_key(name)) in _OWN_COLUMNS}
+    if "starttime" not in own:
+        raise ValueError("it has no start time")
+    parent, status = first(own, ("parentid", "parentspanid")), as_text(first(own, ("statuscode", "status"))).upper()
+    return from_attributes(
+        _attributes(row, own),
+        name=as_text(own.get("name")),
+        trace_id=_id(first(own, ("contexttraceid", "traceid")), "trace id"),
+        span_id=_id(first(own, ("contextspanid", "spanid")), "span id"),
+        parent_id=None if parent is None else _id(parent, "parent id"),
+        start_time=clock.read(own["starttime"]),
+        end_time=clock.read(own["endtime"]) if "endtime" in own else None,
+        status=status if status in ("OK", "ERROR") else "UNSET",
+        status_message=as_text(own.get("statusmessage")),
+        resource={"deployment.environment.name": own["environment"]} if "environment" in own else None,
+        events=[_event(event) for event in own["events"] if isinstance(event, dict)]
+        if isinstance(own.get("events"), list)
+        else None,
+    )
+
+
+def _attributes(row: dict[str, Any], own: dict[str, Any]) -> Attributes:
+    attributes: Attributes = {}
+    if isinstance(own.get("attributes"), dict):
+        _flatten(attributes, "", own["attributes"])
+    for name, value in row.items():
+        if column_key(name) not in _OWN_COLUMNS:
+            _flatten(attributes, name.removeprefix("attributes."), value)
+    # Pandas turns a column of whole numbers with gaps into decimals, and CSV turns them into text.
+    for key in [key for key in attributes if key.startswith("llm.token_count.")]:
+        if _COUNTS.fullmatch(count := str(attributes[key])):
+            attributes[key] = int(count.removesuffix(".0"))
+    reading = dialects.read(attributes)
+    kind = as_text(first(own, ("spankind", "kind"))).upper()
+    if kind in dialects.KINDS and kind != reading.kind:
+        attributes.setdefault("openinference.span.kind", kind)
+    for fact, key in _FALLBACKS.items():
+        if getattr(reading, fact) is None and column_key(fact) in own:
+            attributes.setdefault(key, own[column_key(fact)])
+    return attributes
+
+
+def _flatten(attributes: Attributes, key: str, value: Any) -> None:
+    if key == "metadata" and isinstance(value, dict):
+        attributes[key] = as_text(value)
+    elif value and isinstance(value, dict):
+        for name, item in value.items():
+            _flatten(attributes, f"{key}.{name}" if key else name, item)
+    elif value and isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        for index, item in enumerate(value):
+            _flatten(attributes, f"{key}.{index}", item)
+    elif value is not None:
+        attributes[key] = value
+
+
+def _gathered(name: str, value: Any) -> Any:
+    if not (isinstance(value, str) and value[0] in "[{" and _GATHERED.fullmatch(name)):
+        return value
+    if (found := parsed(value)) is not value or len(value) > MAX_PRINTED:
+        return found
+    try:
+        return clean(loads(as_text(ast.literal_eval(value))))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return value
+
+
+def _event(event: dict[str, Any]) -> dict[str, Any]:
+    attributes = event.get("attributes")
+    return {
+        "name": as_text(event.get("name")),
+        "time": as_text(first(event, ("time", "timestamp"))),
+        "attributes": attributes if isinstance(attributes, dict) else {},
+    }
+
+
+def _id(value: Any, what: str) -> str:
+    """Arize also has UUIDs for ids."""
+    text = as_text(value).strip().lower().removeprefix("0x").replace("-", "")
+    if not re.fullmatch("[0-9a-f]{16}|[0-9a-f]{32}", text):
+        raise ValueError(f"its {what}, “{text:.40}”, is not 16 or 32 hex digits" if text else f"it has no {what}")
+    return text

@@ -1,0 +1,103 @@
+"""A span or a dataset example from a row of any table."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any
+from uuid import UUID
+
+import msgspec
+
+from evaluations.datasets.rows import Row as Example
+from evaluations.files.reading import column_key
+from evaluations.files.times import Clock
+from evaluations.traces.records import SpanRecord, from_attributes
+from evaluations.traces.values import as_text
+from judgeweb.storable import clean
+
+ATTRIBUTES = {"input": "input.value", "output": "output.value", "reference": "reference", "session": "session.id"}
+# Judgment's names for two of the parts, which code that reads a dataset may rely on.
+SDK_NAMES = ("actual_output", "expected_output")
+
+_key = lru_cache(4096)(column_key)
+
+
+@dataclass
+class Table:
+    mapping: dict[str, str]
+    clock: Clock
+    keep_labels: bool
+    """With no evaluator to give them to, labels stay on the span as an attribute."""
+    seen: Counter[bytes] = field(default_factory=Counter)
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    def span(self, row: dict[str, Any]) -> tuple[SpanRecord, Any]:
+        """The span, and the person's label if it has one. Raises ValueError."""
+        parts, others = self._split(row)
+        if "input" not in parts and "output" not in parts:
+            raise ValueError("it has neither an input nor an output")
+        label = parts.pop("label", None)
+        if "output" not in parts and _ends_with_reply(parts["input"]):
+            parts["input"], parts["output"] = parts["input"][:-1], parts["input"][-1]
+        ids = self._ids(parts, others)
+        self.now += timedelta(microseconds=1)
+        attributes = others | {key: _text(parts[part]) for part, key in ATTRIBUTES.items() if part in parts}
+        if model := next((value for name, value in others.items() if _key(name) in ("model", "modelname")), None):
+            attributes.setdefault("llm.model_name", model)
+        if self.keep_labels and label is not None:
+            attributes["label"] = _typed(label)
+        attributes.setdefault("openinference.span.kind", "LLM")
+        start = parts.get("time", self.now)
+        return from_attributes(attributes, name="row", trace_id=ids[:32], span_id=ids[32:], start_time=start), label
+
+    def example(self, row: dict[str, Any]) -> Example:
+        parts, others = self._split(row)
+        if not parts and not others:
+            raise ValueError("it is empty")
+        if "time" in parts:
+            parts["time"] = parts["time"].isoformat()
+        data = others | {name if (name := self.mapping[part]) in SDK_NAMES else part: parts[part] for part in parts}
+        return Example(data, key=str(UUID(self._ids(parts, others)[:32], version=4)))
+
+    def _split(self, row: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The values that play a part, and those of the other columns. A blank cell is an absent value."""
+        row = clean(row)
+        by_key = {_key(name): name for name in row}
+        names = {part: name if name in row else by_key.get(_key(name), "") for part, name in self.mapping.items()}
+        row = {name: value for name, value in row.items() if value is not None and str(value).strip()}
+        parts = {part: row[name] for part, name in names.items() if name in row}
+        for part in parts.keys() & {"session", "label"}:
+            parts[part] = as_text(parts[part]).strip()
+        if "time" in parts:
+            parts["time"] = self.clock.read(parts["time"])
+        return parts, {name: _typed(value) for name, value in row.items() if name not in names.values()}
+
+    def _ids(self, parts: dict[str, Any], others: dict[str, Any]) -> str:
+        """Hex digits that depend on the row's content alone, so that it is recognised in any later file."""
+        content = (parts, {_key(name): value for name, value in others.items()})
+        digest = blake2b(msgspec.json.encode(content, order="sorted"), digest_size=16).digest()
+        self.seen[digest] += 1
+        return blake2b(digest + self.seen[digest].to_bytes(8), digest_size=24).hexdigest()
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else as_text(value)
+
+
+def _ends_with_reply(value: Any) -> bool:
+    last = value[-1] if isinstance(value, list) and len(value) > 1 else None
+    return isinstance(last, dict) and last.get("role") == "assistant"
+
+
+def _typed(value: Any) -> Any:
+    """A cell that is plainly a number or a truth value, as one. `007` and `1e3` would not read back, and stay text."""
+    if not isinstance(value, str) or len(text := value.strip()) > 24:
+        return value
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if re.fullmatch(r"0|-?[1-9][0-9]*", text):
+        return int(text)
+    return float(text) if re.fullmatch(r"-?(0|[1-9][0-9]{0,8})\.[0-9]{1,17}", text) else value
