@@ -18,7 +18,7 @@ from evaluations.traces.records import SpanRecord, from_attributes
 from evaluations.traces.values import as_text
 from judgeweb.storable import clean
 
-ATTRIBUTES = {"input": "input.value", "output": "output.value", "reference": "reference", "session": "session.id"}
+ATTRIBUTES = {"input": "input.value", "output": "output.value", "reference": "expected_output", "session": "session.id"}
 # Judgment's names for two of the parts, which code that reads a dataset may rely on.
 SDK_NAMES = ("actual_output", "expected_output")
 

@@ -131,7 +131,7 @@ def _sample(request: PageRequest, source: Source) -> dict[str, Any]:
 
 
 def _shown(span: SpanRecord) -> dict[str, Any]:
-    facts = {"reference": span.attributes.get("reference"), "session": span.session_id, "time": span.start_time}
+    facts = {"reference": span.attributes.get("expected_output"), "session": span.session_id, "time": span.start_time}
     return facts | {key: getattr(span, key) for key in ("name", "kind", "input", "output")}
 
 

@@ -81,7 +81,7 @@ def test_obvious_columns_need_no_mapping_and_history_is_not_announced(load):
     span = Span.objects.earliest("start_time")
     assert (span.input, span.output, span.session_id, span.kind) == (*ROWS[0][:2], "s1", "LLM")
     assert span.start_time == datetime(2026, 3, 2, 14, 5, tzinfo=UTC)
-    assert (span.attributes["reference"], span.attributes["rating"]) == ("Tomorrow", 4)
+    assert (span.attributes["expected_output"], span.attributes["rating"]) == ("Tomorrow", 4)
     assert not Arrival.objects.exists()
 
 
