@@ -57,7 +57,7 @@ class Clock:
         number = float(text.replace(",", "."))
         if 20_000 < number < 100_000:
             return EXCEL_EPOCH + timedelta(seconds=round(number * 86_400, 3))
-        if number < 1e8:
+        if not 1e8 <= number < 1e20:
             raise ValueError
         # Seconds, milliseconds, microseconds or nanoseconds since 1970: only one of them gives a year near ours.
         while number > 1e11:
