@@ -68,6 +68,7 @@ INSTALLED_APPS = [
     "evaluations.live",
     "evaluations.experiments",
     "evaluations.review",
+    "evaluations.files",
     "evaluations.demo",
     "evaluations.metrics",
     "django.contrib.auth",

@@ -57,10 +57,17 @@ def test_traces_and_sessions(viewer, make_spans, make_judge, run_all, scope):
     assert json.loads(download(viewer, scope=scope, format="jsonl"))["spans"][0]["output"] == "Hooli"
 
 
-@pytest.mark.parametrize(("scope", "format"), [("span", "csv"), ("span", "jsonl"), ("trace", "jsonl"), ("session", "jsonl")])
+@pytest.mark.parametrize(
+    ("scope", "format"), [("span", "csv"), ("span", "jsonl"), ("trace", "jsonl"), ("session", "jsonl")]
+)
 def test_an_export_imports_into_another_project(admin, outsider, make_spans, load, scope, format):
     make_spans(
-        {"output.value": "=1\r\n", "session.id": "s1", "resource": {"deployment.environment": "prod"}, "status": "ERROR"},
+        {
+            "output.value": "=1\r\n",
+            "session.id": "s1",
+            "resource": {"deployment.environment": "prod"},
+            "status": "ERROR",
+        },
         {"llm.input_messages.0.message.content": "Hi", "llm.token_count.prompt": 3, "session.id": "s1"},
     )
     content = download(admin, scope=scope, format=format)

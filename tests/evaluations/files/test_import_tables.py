@@ -45,7 +45,9 @@ def with_times(*times):
 
 
 def entries(content, **options):
-    return list(Source(BytesIO(content.encode() if isinstance(content, str) else content), Options(**options)).entries())
+    return list(
+        Source(BytesIO(content.encode() if isinstance(content, str) else content), Options(**options)).entries()
+    )
 
 
 CLEAN = table([HEADER, *ROWS])
@@ -99,7 +101,9 @@ def test_equal_rows_are_separate_spans_and_rows_with_no_time_stay_as_they_were(l
 
 
 def test_bad_rows_are_reported_by_line_and_the_rest_go_in(load):
-    report = load('input,output,time\na,"two\nlines",\nb,c,soon\nd,e,,f\n"open,g,\nh,"i",\nTotal: 5\n,,2026-01-01\nj,k\n')
+    report = load(
+        'input,output,time\na,"two\nlines",\nb,c,soon\nd,e,,f\n"open,g,\nh,"i",\nTotal: 5\n,,2026-01-01\nj,k\n'
+    )
     assert [(place, problem[:22]) for place, problem in report.problems] == [
         ("line 4", "“soon” is not a time t"),
         ("line 5", "it has more cells than"),
@@ -167,7 +171,9 @@ def test_a_table_can_become_a_dataset(load):
 
 
 def test_a_row_that_breaks_the_datasets_schema_is_reported_by_line(load, developer):
-    create_dataset(actor=developer, name="Rated", schema={"type": "object", "properties": {"stars": {"type": "number"}}})
+    create_dataset(
+        actor=developer, name="Rated", schema={"type": "object", "properties": {"stars": {"type": "number"}}}
+    )
     report = load("input,stars\na,4\nb,many\na,4", dataset="Rated")
     assert (report.added, report.problems) == (2, [("line 3", '"many" is not of type "number"')])
 
@@ -207,7 +213,9 @@ def test_any_cells_read_back(rows, delimiter):
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
-@given(st.sampled_from(["tabs", "xlsx", "json lines", "a json array", "gzip"]), st.integers(0, 400), st.binary(max_size=4))
+@given(
+    st.sampled_from(["tabs", "xlsx", "json lines", "a json array", "gzip"]), st.integers(0, 400), st.binary(max_size=4)
+)
 def test_a_damaged_file_gives_rows_problems_or_a_refusal(form, at, damage):
     content = SAME_TABLE[form] if isinstance(SAME_TABLE[form], bytes) else SAME_TABLE[form].encode()
     try:

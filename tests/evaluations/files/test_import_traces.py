@@ -63,7 +63,9 @@ ARIZE = {
 }
 
 
-@pytest.mark.parametrize("content", [json.dumps(ARIZE), table([["", *ARIZE], [0, *ARIZE.values()]])], ids=["json", "csv"])
+@pytest.mark.parametrize(
+    "content", [json.dumps(ARIZE), table([["", *ARIZE], [0, *ARIZE.values()]])], ids=["json", "csv"]
+)
 def test_a_dataframe_of_spans(load, content):
     assert load(content).added == 1
     row = Span.objects.get()
