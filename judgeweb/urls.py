@@ -11,6 +11,7 @@ pages: list[URLResolver] = [
     path("", include("evaluations.review.urls")),
     path("", include("judges.providers.urls")),
     path("", include("evaluations.authoring.urls")),
+    path("", include("evaluations.files.urls")),
     path("", include("evaluations.browse.urls")),
     path("", include("evaluations.alerts.urls")),
     path("", include("evaluations.live.urls")),
