@@ -96,7 +96,9 @@ def historical_runs(project: Project) -> Iterator[None]:
         print(f"  Historical runs scored {scored.result():,} spans meanwhile")
 
 
-def measure(stack: Stack, *, judges: int, rate: int, size: int, seconds: int, history: Project | None = None) -> Project:
+def measure(
+    stack: Stack, *, judges: int, rate: int, size: int, seconds: int, history: Project | None = None
+) -> Project:
     print(f"{rate:,} spans/s in requests of {size}; code judges: {judges}" + ("; during runs" if history else ""))
     project, bodies = stack.project(), list(workload.requests(workload.spans(rate * seconds), size=size))
     for number in range(judges):
@@ -104,7 +106,9 @@ def measure(stack: Stack, *, judges: int, rate: int, size: int, seconds: int, hi
     with historical_runs(history) if history else nullcontext(), ThreadPoolExecutor(1) as pool:
         cpu, watching = cpu_seconds(stack.processes()), pool.submit(watch, project, judges, len(bodies), size)
         acknowledged = send_steadily(project, bodies, size / rate)
-        delays = [[max(end - ack, 0) for end, ack in zip(ends, acknowledged, strict=True)] for ends in watching.result()]
+        delays = [
+            [max(end - ack, 0) for end, ack in zip(ends, acknowledged, strict=True)] for ends in watching.result()
+        ]
         cpu = cpu_seconds(stack.processes()) - cpu
     stored = stack.python("result = Result.objects.filter(version__judge__project=pk).count()", pk=project.id)
     assert stored == judges * rate * seconds

@@ -30,6 +30,13 @@ class AnyOf(models.Lookup):
 models.ForeignKey.register_lookup(AnyOf)
 
 
+def run(statement: str, *parameters: Any) -> list[Any]:
+    """The rows of a statement, if it gives any."""
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters)
+        return cursor.fetchall() if cursor.description else []
+
+
 def id_array(ids: Iterable[int]) -> str:
     return "{" + ",".join(map(str, ids)) + "}"
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
-from typing import Any
 
 import msgspec
-from django.db import connection
 from django.db.models import Q
 from django.db.models.functions import Now
 
@@ -16,7 +14,7 @@ from evaluations.scoring.selection import MODELS
 from judges.models import ScoreType, Version
 from judges.services import actions
 from judges.services.actions import ActionGroup
-from judgeweb.sql import id_array
+from judgeweb.sql import id_array, run
 from judgeweb.work import ring
 
 KEEP = timedelta(days=30)
@@ -74,7 +72,7 @@ def _condition(version: Version, when: actions.When) -> Q:
 
 
 def _lock(version: Version) -> None:
-    _run("SELECT pg_advisory_xact_lock(hashtext('alerts'), hashtext(%s))", str(version.judge_id))
+    run("SELECT pg_advisory_xact_lock(hashtext('alerts'), hashtext(%s))", str(version.judge_id))
 
 
 def _record_hits(version: Version, group: ActionGroup, ids: list[int]) -> list[datetime]:
@@ -86,7 +84,8 @@ def _record_hits(version: Version, group: ActionGroup, ids: list[int]) -> list[d
         ON CONFLICT DO NOTHING RETURNING at
     """
     keep, environments = max(KEEP, timedelta(seconds=group.frequency.window_seconds)), group.environment_names
-    return _run(statement, version.judge_id, group.id, keep, id_array(ids), not environments, environments)
+    hits = run(statement, version.judge_id, group.id, keep, id_array(ids), not environments, environments)
+    return [at for (at,) in hits]
 
 
 def _cooling_down(version: Version, group: ActionGroup) -> bool:
@@ -103,15 +102,11 @@ def _fire_if_enough(version: Version, group: ActionGroup, earliest: datetime) ->
             WHERE judge_id = %s AND group_id = %s AND firing_id IS NULL AND at >= %s
         ) AS windows WHERE hits >= %s AND at >= %s
     """
-    [reached] = _run(statement, window, version.judge_id, group.id, earliest - window, group.frequency.count, earliest)
+    [(reached,)] = run(
+        statement, window, version.judge_id, group.id, earliest - window, group.frequency.count, earliest
+    )
     if reached is None:
         return
     hits = Hit.objects.filter(judge=version.judge, group_id=group.id, firing=None, at__gte=reached - window)
     ids = list(hits.order_by("at", "unit_id").values_list("unit_id", flat=True))
     hits.update(firing=publish(events.fired(version, group, ids), deliveries_of(group)))
-
-
-def _run(statement: str, *parameters: Any) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(statement, parameters)
-        return [row[0] for row in cursor.fetchall()]

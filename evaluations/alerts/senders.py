@@ -15,7 +15,7 @@ from django.utils.text import Truncator
 
 from evaluations.alerts import events
 from evaluations.alerts.models import ActionType, Delivery, Firing
-from evaluations.datasets.services import add_units
+from evaluations.datasets.services import add_units, find_dataset
 from evaluations.traces.models import Span
 from judges.services.actions import reveal
 from judgeweb import outbound
@@ -93,10 +93,8 @@ def send_email(delivery: Delivery) -> str:
 
 @sender(ActionType.DATASET)
 def add_to_dataset(delivery: Delivery) -> str:
-    firing, wanted = delivery.firing, delivery.config["dataset_id"]
-    dataset = next((found for found in firing.project.datasets.all() if wanted in (str(found.pk), found.name)), None)
-    if dataset is None:
-        raise NotDelivered(f"This project has no dataset “{wanted}”.", retry=False)
+    firing = delivery.firing
+    dataset = find_dataset(firing.project, delivery.config["dataset_id"])
     actor = Actor.for_command(firing.project, f"Alert of “{firing.data['judge']['name']}”")
     add_units(actor=actor, dataset=dataset, scope=firing.data["scope"], ids=unit_ids(firing))
     return f"Added to “{dataset.name}”."

@@ -11,12 +11,13 @@ from django.db import transaction
 from django.db.models.fields.json import KeyTransform
 
 from evaluations.live import queues, routing
-from evaluations.live.lineup import Lineup
+from evaluations.live.lineup import Lineup, current
 from evaluations.live.models import SentExample
 from evaluations.live.relatives import pairs, related
 from evaluations.traces.models import Span
 from evaluations.traces.values import clean
 from judges.models import Version
+from judgeweb.sql import run
 
 SPANS_AT_ONCE = 5_000
 ARRIVALS_AT_ONCE = 500
@@ -38,16 +39,16 @@ class _Request(msgspec.Struct):
 
 @transaction.atomic
 def step(project_id: int) -> bool:
-    """Take a batch of the project's arrivals, and of its waits that are over. True if there may be more."""
+    """Take a batch of the project's arrivals, and of its waits that are over. True if it left some."""
     routing.lock(project_id)
     span_ids, times = _take(project_id)
     backlog = len(span_ids) >= SPANS_AT_ONCE or len(times) >= ARRIVALS_AT_ONCE
-    lineup = Lineup(project_id) if span_ids else None
+    lineup = current(project_id) if span_ids else None
     if lineup and lineup.versions:
         _offer(lineup, set(span_ids), min(times))
     if due := routing.due_waits(project_id, max(times) if backlog else None):
-        routing.settle(lineup or Lineup(project_id), due)
-    return backlog or bool(due)
+        routing.settle(lineup or current(project_id), due)
+    return backlog or len(due) == routing.SETTLE_AT_ONCE
 
 
 def _take(project_id: int) -> tuple[list[int], list[datetime]]:
@@ -58,7 +59,7 @@ def _take(project_id: int) -> tuple[list[int], list[datetime]]:
         DELETE FROM traces_arrival WHERE id = ANY(ARRAY(SELECT id FROM counted WHERE before < %s))
         RETURNING span_ids, created_at
     """
-    arrivals = queues.run(statement, project_id, ARRIVALS_AT_ONCE, SPANS_AT_ONCE)
+    arrivals = run(statement, project_id, ARRIVALS_AT_ONCE, SPANS_AT_ONCE)
     return [pk for span_ids, _ in arrivals for pk in span_ids], [moment for _, moment in arrivals]
 
 

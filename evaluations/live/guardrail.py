@@ -7,7 +7,6 @@ from uuid import UUID
 
 from django.db import connection
 
-from evaluations.live import queues
 from evaluations.live.lineup import calls_models, stored_version
 from evaluations.scoring import units
 from evaluations.traces.records import from_attributes
@@ -17,6 +16,7 @@ from judges.runtime.types import Halt, Outcome, Unit
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role
 from judgeweb.errors import Invalid, Refused
+from judgeweb.sql import run
 
 
 class Checked(NamedTuple):
@@ -52,7 +52,7 @@ def _production(project_id: int, names: list[str]) -> dict[str, UUID | None]:
         SELECT name, (SELECT uid FROM judges_version WHERE id = production_id) FROM judges_judge
         WHERE project_id = %s AND name = ANY(%s)
     """
-    return dict(queues.run(statement, project_id, names))
+    return dict(run(statement, project_id, names))
 
 
 def _check(name: str, uids: dict[str, UUID | None], span: Unit) -> Checked:

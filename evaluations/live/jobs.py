@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from evaluations.alerts import firing
 from evaluations.live import queues, routing, stalls
-from evaluations.live.lineup import Lineup, calls_models
-from evaluations.live.models import Job, SentExample
+from evaluations.live.lineup import calls_models, current
+from evaluations.live.models import Job
 from evaluations.scoring.models import Status
 from evaluations.scoring.services import Scored, fail_units, score_units, store
 from judges.models import Version
@@ -19,8 +19,9 @@ from judges.runtime.types import Halt
 from judgeweb.errors import Refused
 from judgeweb.work import claimed
 
-FIRST_STEP = 50
-STEP_SECONDS = 0.5
+FIRST_STEP = 200
+SMALLEST_STEP = 20
+STEP_SECONDS = 2
 JOBS_AT_ONCE = 500
 MAX_ATTEMPTS = 5
 
@@ -30,23 +31,20 @@ _step_sizes: dict[int, int] = {}
 
 
 def step(project_id: int, version_id: int, urgent: bool) -> bool:
-    """Score the oldest of what is queued. False when nothing can be done now."""
-    queue = Job.objects.filter(version=version_id, urgent=urgent)
-    sizes = list(queue.due().order_by("pk").values_list("pk", "size")[:JOBS_AT_ONCE])
-    if not sizes:
+    """Score the oldest of what is queued. True if there is more that can be done now."""
+    if not (sizes := queues.oldest_jobs(version_id, urgent, JOBS_AT_ONCE)):
         return False
-    lineup = Lineup(project_id)
-    version = lineup.versions.get(version_id)
+    version = current(project_id).versions.get(version_id)
     if version is None:
-        return _hand_over(project_id, version_id, queue.filter(pk__in=[pk for pk, _ in sizes[:10]]))
-    stall = stalls.of(version, in_filter=False).first()
-    if not urgent and (version.judge.paused or (stall and stall.retry_at > timezone.now())):
+        return _hand_over(project_id, version_id, Job.objects.filter(pk__in=[pk for pk, _ in sizes[:10]]))
+    retry_at = stalls.retry_at(version, in_filter=False)
+    if not urgent and (version.judge.paused or (retry_at and retry_at > timezone.now())):
         return False
     room = queues.JOB_SIZE[True] if calls_models(version.uid) else _step_sizes.get(version_id, FIRST_STEP)
-    with claimed(queue.filter(pk__in=_enough(sizes, room)), JOBS_AT_ONCE) as jobs:
-        if jobs and _attempt(version, jobs, room) and stall:
-            stall.delete()
-    return bool(jobs)
+    with claimed(Job.objects.filter(pk__in=_enough(sizes, room)), JOBS_AT_ONCE) as jobs:
+        if jobs and _attempt(version, jobs, room) and retry_at:
+            stalls.clear(version, in_filter=False)
+    return bool(jobs) and (len(sizes) == JOBS_AT_ONCE or sum(size for _, size in sizes) > room)
 
 
 def _enough(sizes: list[tuple[int, int]], room: int) -> list[int]:
@@ -88,14 +86,13 @@ def _score(version: Version, ids: set[int], *, hopeless: bool) -> Scored:
     if hopeless:
         reason = f"Scoring was cut short {MAX_ATTEMPTS} times, by a crash or an internal error. The log may say why."
         return fail_units(version, version.scope, ids, reason)
-    examples = dict(SentExample.objects.filter(judge=version.judge, unit_id__any=ids).values_list("unit_id", "data"))
-    began = monotonic()
+    examples, began = queues.sent_examples(version, ids), monotonic()
     scored = score_units(version, version.scope, ids, redo=[Status.FAILED], examples=examples)
     seconds, size = monotonic() - began, _step_sizes.get(version.pk, FIRST_STEP)
     # A small batch that was quick is mostly overhead, and says nothing of the pace.
     if scored.fresh and (len(ids) >= size or seconds > STEP_SECONDS):
         fitting = int(len(scored.fresh) * STEP_SECONDS / seconds)
-        _step_sizes[version.pk] = min(max(fitting, 5), queues.JOB_SIZE[False])
+        _step_sizes[version.pk] = min(max(fitting, SMALLEST_STEP), queues.JOB_SIZE[False])
     return scored
 
 
@@ -111,7 +108,7 @@ def _finish(taken: dict[Job, list[int]], scored: Scored) -> None:
     lag = sum((now - job.ready_at).total_seconds() * len(ids) for job, ids in taken.items())
     queues.count(scored.version, now, lag_sum=lag, **statuses)
     # Production may have moved while we were scoring.
-    lineup = Lineup(project_id)
+    lineup = current(project_id)
     version = lineup.versions.get(scored.version.pk)
     fresh = {judged.unit_id for judged in scored.fresh}
     for alerts in {job.alerts for job in taken}:
@@ -140,7 +137,7 @@ def _close(taken: dict[Job, list[int]]) -> bool:
 @transaction.atomic
 def _hand_over(project_id: int, version_id: int, jobs: QuerySet[Job]) -> bool:
     routing.lock(project_id)
-    lineup = Lineup(project_id)
+    lineup = current(project_id)
     if version_id in lineup.versions:
         return True
     taken = list(jobs.select_for_update(skip_locked=True))

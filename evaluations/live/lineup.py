@@ -4,10 +4,11 @@ from copy import copy
 from functools import cached_property, lru_cache
 from uuid import UUID
 
-from django.db.models import F
-
 from judges import scoring
-from judges.models import Cadence, Judge, Version
+from judges.models import Cadence, Version
+from judgeweb.sql import run
+
+_JUDGE_COLUMNS = ("name", "production_id", "shadow_id", "promoted_at", "paused")
 
 
 @lru_cache(maxsize=512)
@@ -18,25 +19,40 @@ def stored_version(uid: UUID) -> Version:
     return version
 
 
-class Lineup:
-    """Read afresh for every step, which is how a promotion takes effect at once."""
+def current(project_id: int) -> "Lineup":
+    """Asked at every step, which is how a promotion takes effect at once. It is built anew only after a change."""
+    statement = f"""
+        SELECT {", ".join(_JUDGE_COLUMNS)}, array_to_string(lineage, ' '),
+            (SELECT uid FROM judges_version WHERE id = production_id),
+            (SELECT uid FROM judges_version WHERE id = shadow_id)
+        FROM judges_judge WHERE project_id = %s ORDER BY name
+    """
+    return _built(project_id, tuple(run(statement, project_id)))
 
-    def __init__(self, project_id: int) -> None:
+
+@lru_cache(maxsize=64)
+def _built(project_id: int, rows: tuple[tuple, ...]) -> "Lineup":
+    versions = []
+    for *columns, lineage, production_uid, shadow_uid in rows:
+        for uid in filter(None, (production_uid, shadow_uid)):
+            version = copy(stored_version(uid))
+            version.judge = copy(version.judge)
+            vars(version.judge).update(zip(_JUDGE_COLUMNS, columns, strict=True), lineage=[*map(int, lineage.split())])
+            versions.append(version)
+    return Lineup(project_id, versions)
+
+
+class Lineup:
+    """Shared between threads, so nothing in it may be changed."""
+
+    def __init__(self, project_id: int, versions: list[Version]) -> None:
         self.project_id = project_id
-        self.production: dict[str, Version] = {}
-        self.versions: dict[int, Version] = {}
+        self.production = {version.judge.name: version for version in versions if version.is_production}
+        self.versions = {version.pk: version for version in versions}
         """Production versions and shadows, by id."""
-        judges = Judge.objects.filter(project=project_id).select_related("project").defer("description")
-        for judge in judges.annotate(production_uid=F("production__uid"), shadow_uid=F("shadow__uid")):
-            for uid in filter(None, (judge.production_uid, judge.shadow_uid)):
-                version = copy(stored_version(uid))
-                version.judge = judge
-                self.versions[version.pk] = version
-                if version.is_production:
-                    self.production[judge.name] = version
 
     def is_continuous(self, version: Version) -> bool:
-        """A shadow follows its own cadence, or production's if that is the busier. With no production, it is."""
+        """A shadow is continuous if it or production is, or if there is no production."""
         production = self.production.get(version.judge.name)
         return production is None or Cadence.CONTINUOUS in (version.cadence, production.cadence)
 

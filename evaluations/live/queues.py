@@ -1,18 +1,16 @@
-"""Reading and writing the waits and the jobs."""
+"""Reading and writing the waits and the jobs, in plain SQL: these run many times a second for every judge."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from typing import Any
 from uuid import UUID
 
 import msgspec
-from django.db import connection
 
 from evaluations.live import timing
 from evaluations.live.lineup import calls_models
 from evaluations.live.models import Count
 from judges.models import Version
-from judgeweb.sql import id_array
+from judgeweb.sql import id_array, run
 from judgeweb.work import ring
 
 JOB_SIZE = {False: 2_500, True: 32}
@@ -34,6 +32,20 @@ def enqueue(version: Version, ids: Collection[int], ready_at: datetime, *, alert
 
 def ring_for(project_id: int, version_id: int, uid: UUID, urgent: bool) -> None:
     ring("evaluations.live.tasks.score", project_id, version_id, urgent, calls_models(uid))
+
+
+def oldest_jobs(version_id: int, urgent: bool, limit: int) -> list[tuple[int, int]]:
+    """The id and size of each that is due."""
+    statement = """
+        SELECT id, size FROM live_job WHERE version_id = %s AND urgent = %s AND due_at <= statement_timestamp()
+        ORDER BY id LIMIT %s
+    """
+    return run(statement, version_id, urgent, limit)
+
+
+def sent_examples(version: Version, ids: Collection[int]) -> dict[int, dict]:
+    statement = "SELECT unit_id, data::text FROM live_sentexample WHERE judge_id = %s AND unit_id = ANY(%s::bigint[])"
+    return {pk: msgspec.json.decode(data) for pk, data in run(statement, version.judge_id, id_array(ids))}
 
 
 def put_waiting(version: Version, timings: Mapping[int, timing.Timing], *, alerts: bool) -> None:
@@ -84,17 +96,13 @@ def queued(version_ids: Collection[int], ids: Collection[int]) -> set[tuple[int,
 
 
 def count(version: Version, moment: datetime, **totals: float) -> None:
-    Count.objects.create(version=version, hour=hour_of(moment), **totals)
+    values = [version.pk, hour_of(moment), False, *(totals.get(total, 0) for total in Count.TOTALS)]
+    columns = ", ".join(["version_id", "hour", "merged", *Count.TOTALS])
+    run(f"INSERT INTO live_count ({columns}) VALUES ({', '.join(['%s'] * len(values))})", *values)
 
 
 def hour_of(moment: datetime) -> datetime:
     return moment.replace(minute=0, second=0, microsecond=0)
-
-
-def run(statement: str, *parameters: Any) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(statement, parameters)
-        return cursor.fetchall() if cursor.description else []
 
 
 def _json(value: object) -> str:

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from evaluations.live import queues, routing, timing
 from evaluations.live.choosing import Choice, choose
-from evaluations.live.lineup import Lineup
+from evaluations.live.lineup import Lineup, current
 from evaluations.live.models import Count, Stall, Wait
 from evaluations.live.relatives import related
 from evaluations.scoring.models import Result, Status
@@ -42,7 +42,7 @@ def explain(project: Project, scope: str, unit_id: int) -> list[Reason]:
     scopes = list(MODELS)[list(MODELS).index(scope) :]
     holders = {wider: related(scope, [unit_id], wider) for wider in scopes}
     units = {wider: MODELS[wider].objects.filter(pk__in=ids).only(*_FIELDS).first() for wider, ids in holders.items()}
-    explainer = _Explainer(Lineup(project.pk), units)
+    explainer = _Explainer(current(project.pk), units)
     return [reason for judge in project.judges.all() if (reason := explainer.reason(judge))]
 
 
@@ -70,13 +70,13 @@ class _Explainer:
             text = "It judges sessions, and this is in none." if self.units["trace"] else "This span has not finished."
             return Reason(judge, "no_unit", text)
         revision, status = self.results.get(version.pk, (-1, None))
-        current = revision >= unit.revision
-        if current and status != Status.FAILED:
+        up_to_date = revision >= unit.revision
+        if up_to_date and status != Status.FAILED:
             return None
         if pending := self._pending(version, unit):
             return pending
-        code, text = ("failed", "It failed.") if current else self._passed_over(version, unit)
-        changed = f"The {version.scope} has changed since its verdict. " if status and not current else ""
+        code, text = ("failed", "It failed.") if up_to_date else self._passed_over(version, unit)
+        changed = f"The {version.scope} has changed since its verdict. " if status and not up_to_date else ""
         return Reason(judge, code, changed + text, None if code == Choice.UNFINISHED else unit.pk)
 
     def _pending(self, version: Version, unit: TracedUnit) -> Reason | None:

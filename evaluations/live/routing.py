@@ -20,13 +20,14 @@ from evaluations.live.timing import Timing
 from evaluations.scoring.selection import MODELS
 from judges.models import Version
 from judgeweb.errors import Refused
+from judgeweb.sql import run
 from judgeweb.work import ring
 
 SETTLE_AT_ONCE = 5_000
 
 
 def lock(project_id: int) -> None:
-    queues.run("SELECT pg_advisory_xact_lock(hashtext('live'), %s)", project_id)
+    run("SELECT pg_advisory_xact_lock(hashtext('live'), %s)", project_id)
 
 
 def ring_for(project_id: int) -> None:
@@ -143,14 +144,14 @@ def _admit(version: Version, ids: Collection[int], since: datetime, alerts: bool
 
 
 def _choices(version: Version, ids: Collection[int]) -> dict[int, Choice] | None:
-    stall = stalls.of(version, in_filter=True).first() if version.conditions else None
-    if stall and stall.retry_at > timezone.now():
+    retry_at = stalls.retry_at(version, in_filter=True) if version.conditions else None
+    if retry_at and retry_at > timezone.now():
         return None
     try:
         choices = choose(version, ids)
     except Refused as error:
         stalls.record(version, f"Its filter cannot run. {error.message}", in_filter=True)
         return None
-    if stall:
-        stall.delete()
+    if retry_at:
+        stalls.clear(version, in_filter=True)
     return choices

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from evaluations.live import queues, routing
 from evaluations.live.choosing import Choice, choose
-from evaluations.live.lineup import Lineup
+from evaluations.live.lineup import Lineup, current
 from evaluations.live.models import Job, Stall, Wait
 from evaluations.live.relatives import pairs, related
 from evaluations.scoring.selection import MODELS
@@ -50,7 +50,7 @@ def evaluate_traces(
     """Show stored traces to the named judges, or to every continuous one. Their filters and sampling apply."""
     actor.require(Role.DEVELOPER, "ask for evaluations")
     routing.lock(actor.project.pk)
-    lineup = Lineup(actor.project.pk)
+    lineup = current(actor.project.pk)
     admissions = {trace.pk: Admission(trace.trace_id) for trace in traces}
     judges = actor.project.judges.filter(name__in=judge_names) if judge_names else actor.project.judges.all()
     for judge in judges:
@@ -73,7 +73,7 @@ def evaluate_traces(
 def run_judges(project: Project, judge_ids: Collection[str], scope: str, ids: Collection[int]) -> str:
     """An alert's action. It cannot loop, because a unit fires each action group only once."""
     routing.lock(project.pk)
-    lineup, wanted = Lineup(project.pk), {pk.lower() for pk in judge_ids}
+    lineup, wanted = current(project.pk), {pk.lower() for pk in judge_ids}
     judges = [v.judge for v in lineup.production.values() if str(v.judge_id) in wanted and not v.judge.paused]
     if not judges:
         raise Conflict("Each of its evaluators is deleted, paused or without a production version.")

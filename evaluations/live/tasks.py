@@ -3,6 +3,7 @@
 from datetime import timedelta
 from functools import partial
 from threading import Semaphore
+from time import monotonic
 
 from celery import shared_task
 from django.db import transaction
@@ -13,10 +14,13 @@ from evaluations.alerts.senders import sender, unit_ids
 from evaluations.live import arrivals, jobs, queues, routing, services
 from evaluations.live.models import Count, Job, SentExample, Stall, Wait
 from judges.models import Version
-from judgeweb.work import drain, every
+from judgeweb.sql import run
+from judgeweb.work import drain, every, release_connection, stopping
 
 KEEP = timedelta(days=30)
 MODEL_THREADS_PER_VERSION = 2
+DISPATCH_INTERVAL = 0.2
+"""In seconds. A batch costs much the same whatever its size, so what arrives meanwhile is gathered into one."""
 
 _waiting_on_models = Semaphore(32)
 """Leaves threads over for quick judges, however many slow ones there are."""
@@ -24,7 +28,15 @@ _waiting_on_models = Semaphore(32)
 
 @shared_task
 def dispatch(project_id: int) -> None:
-    drain(("dispatch", project_id), partial(arrivals.step, project_id))
+    def step() -> bool:
+        rest_until = monotonic() + DISPATCH_INTERVAL
+        if arrivals.step(project_id):
+            return True
+        release_connection()
+        stopping.wait(rest_until - monotonic())
+        return False
+
+    drain(("dispatch", project_id), step)
 
 
 @shared_task
@@ -47,7 +59,7 @@ def run_judges(delivery: Delivery) -> str:
 
 def due() -> list[tuple]:
     """All there is to do, in one query: (project, None, …) to dispatch, or (project, version, urgent, uid) to score."""
-    return queues.run("""
+    return run("""
         SELECT project_id, NULL::int, NULL::bool, NULL::uuid FROM traces_arrival
         UNION SELECT project_id, NULL, NULL, NULL FROM live_wait WHERE due_at <= statement_timestamp()
         UNION ALL SELECT project_id, version.id, urgent, uid
@@ -71,9 +83,9 @@ def sweep_live() -> None:
 @every(20)
 @transaction.atomic
 def merge_counts() -> None:
-    if not queues.run("SELECT pg_try_advisory_xact_lock(hashtext('merge_counts'))")[0][0]:
+    if not run("SELECT pg_try_advisory_xact_lock(hashtext('merge_counts'))")[0][0]:
         return
-    queues.run(f"""
+    run(f"""
         WITH taken AS (
             DELETE FROM live_count
             WHERE (version_id, hour) IN (SELECT version_id, hour FROM live_count WHERE NOT merged)

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django_htmx.middleware import HtmxDetails
 
-from judgeweb.accounts.models import ApiKey, AuditEntry, Membership, Project, Role, User, digest
+from judgeweb.accounts.models import AuditEntry, Membership, Project, Role, User, digest
 from judgeweb.errors import Forbidden
 
 _INCLUDES: dict[str, set[str]] = {
@@ -32,8 +32,13 @@ class Actor:
 
     @classmethod
     def for_key(cls, token: str) -> "Actor | None":
-        keys = ApiKey.objects.select_related("project").filter(digest=digest(token), revoked_at=None)
-        return next((cls(key.project, key.role, f"API key “{key.name}”") for key in keys), None)
+        # Every API request asks this, and the ORM would take several times longer to build it than it takes to run.
+        statement = """
+            SELECT project.*, key.role, key.name AS key_name FROM accounts_apikey AS key
+            JOIN accounts_project AS project ON project.id = project_id WHERE digest = %s AND revoked_at IS NULL
+        """
+        projects: Any = Project.objects.raw(statement, [digest(token)])
+        return next((cls(project, project.role, f"API key “{project.key_name}”") for project in projects), None)
 
     @classmethod
     def for_command(cls, project: Project, name: str = "Command line") -> "Actor":
