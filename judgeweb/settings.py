@@ -71,6 +71,7 @@ INSTALLED_APPS = [
     "evaluations.files",
     "evaluations.demo",
     "evaluations.metrics",
+    "evaluations.retention",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

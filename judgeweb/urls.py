@@ -18,6 +18,7 @@ pages: list[URLResolver] = [
     path("", include("evaluations.datasets.urls")),
     path("", include("evaluations.experiments.urls")),
     path("", include("evaluations.preview.urls")),
+    path("", include("evaluations.retention.urls")),
 ]
 
 project_api: list[URLResolver] = [
@@ -30,6 +31,7 @@ project_api: list[URLResolver] = [
     path("", include("evaluations.datasets.api")),
     path("", include("evaluations.experiments.api.urls")),
     path("", include("evaluations.review.api")),
+    path("", include("evaluations.retention.api")),
     path("", include("evaluations.browse.api")),
     path("", include("evaluations.metrics.api")),
 ]

@@ -7,7 +7,9 @@ import posixpath
 import re
 import tarfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -91,22 +93,41 @@ def _read(data: bytes) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     # Inflated up front and to a limit, because tarfile reads a header of any size into memory.
     limit = MAX_BYTES + 8 * MAX_FILES * 1024
-    try:
+    with _reading():
         tar = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
-        if len(tar) > limit:
-            raise ValueError(TOO_LARGE)
-        with tarfile.open(fileobj=io.BytesIO(tar), mode="r:") as archive:
-            for number, member in enumerate(archive):
-                if number > 4 * MAX_FILES:
-                    raise ValueError(TOO_MANY)
-                if name := _file_name(member):
-                    if name in files:
-                        raise ValueError(f"{name!r} is in the bundle twice.")
-                    files[name] = archive.extractfile(member).read()  # type: ignore[union-attr]
-    except (OSError, EOFError, zlib.error, tarfile.TarError, RecursionError, OverflowError, IndexError) as error:
-        raise ValueError(f"The bundle is not a readable tar.gz archive ({error}).") from None
+    if len(tar) > limit:
+        raise ValueError(TOO_LARGE)
+    with _reading():
+        archive = tarfile.TarFile(fileobj=io.BytesIO(tar))
+        members = list(islice(archive, 4 * MAX_FILES + 1))
+    if len(members) > 4 * MAX_FILES:
+        raise ValueError(TOO_MANY)
+    for member in members:
+        if name := _file_name(member):
+            if name in files:
+                raise ValueError(f"{name!r} is in the bundle twice.")
+            with _reading():
+                files[name] = archive.extractfile(member).read()  # type: ignore[union-attr]
     check_files(files)
     return files
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    """tarfile lets all of these out of a damaged header."""
+    try:
+        yield
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        tarfile.TarError,
+        RecursionError,
+        OverflowError,
+        IndexError,
+        ValueError,
+    ) as e:
+        raise ValueError(f"The bundle is not a readable tar.gz archive ({e}).") from None
 
 
 def _file_name(member: tarfile.TarInfo) -> str | None:
