@@ -10,7 +10,7 @@ from django.forms import BaseForm, BoundField
 from django.template import Context
 from django.template.loader import render_to_string
 from django.templatetags.static import static
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
@@ -54,14 +54,11 @@ def sections(context: Context) -> list[dict[str, Any]]:
     """The sidebar's entries. Every page of one evaluator is under Evaluators, whichever app serves it."""
     request = context["request"]
     here = "judges" if request.path.split("/")[3:4] == ["evaluators"] else request.resolver_match.namespace
-    entries = []
-    for label, symbol, page, namespaces in SECTIONS:
-        try:
-            href = reverse(page, args=[context["project"].slug])
-        except NoReverseMatch:
-            continue
-        entries.append({"label": label, "icon": symbol, "href": href, "current": here in namespaces})
-    return entries
+    slug = context["project"].slug
+    return [
+        {"label": label, "icon": symbol, "href": reverse(page, args=[slug]), "current": here in namespaces}
+        for label, symbol, page, namespaces in SECTIONS
+    ]
 
 
 @register.simple_tag
