@@ -36,8 +36,8 @@ class Client:
 
     options: ClassVar[dict[str, str]]
 
-    def __init__(self, key: str, sdk: Any) -> None:
-        self._key, self._sdk = key, sdk
+    def __init__(self, key: str, sdk: Any, client: Any) -> None:
+        self._key, self._sdk, self._client = key, sdk, client
         self._refused: dict[str, frozenset[str]] = {}
 
     def ask(self, route: Route, question: Question) -> Reply:
@@ -70,9 +70,10 @@ class Client:
         suspects = (name for name in self.options if name not in without and sent.get(name, True))
         return next((name for name in suspects if re.search(self.options[name], said, re.IGNORECASE)), None)
 
-    def _send(self, route: Route, create: Callable[..., Any], read: Callable[[Any], Reply], **request: Any) -> Reply:
+    def _send(self, route: Route, path: str, read: Callable[[Any], Reply], **request: Any) -> Reply:
         try:
-            body = create(model=route.model, **request).http_response.read()
+            # The SDKs' typed methods take more CPU, and compatible servers' replies often miss their types.
+            body = self._client.post(path, body={"model": route.model, **request}, cast_to=httpx2.Response).content
         except self._sdk.APIStatusError as error:
             raise failures.of_status(route, error.response, self._key) from None
         except (self._sdk.APIConnectionError, httpx2.HTTPError) as error:
@@ -95,11 +96,9 @@ class OpenAIClient(Client):
     def __init__(self, base_url: str, key: str, may_be_private: bool) -> None:
         import openai
 
-        super().__init__(key, openai)
         http = transport.client({"authorization": f"Bearer {key}"} if key else {}, may_be_private=may_be_private)
         client = openai.OpenAI(api_key="unused", base_url=base_url, http_client=http, max_retries=0, timeout=TIMEOUT)
-        self._complete = client.chat.completions.with_raw_response.create
-        self._embed = client.embeddings.with_raw_response.create
+        super().__init__(key, openai, client)
 
     def embed(self, route: Route, texts: Sequence[str]) -> Reply:
         def read(body: Any) -> Reply:
@@ -109,7 +108,7 @@ class OpenAIClient(Client):
             text = json.dumps([[float(number) for number in vector] for vector in vectors], allow_nan=False)
             return Reply(text, route.model, _count(body, "prompt_tokens") or sum(map(prices.rough_tokens, texts)))
 
-        reply = self._send(route, self._embed, read, input=list(texts), encoding_format="float")
+        reply = self._send(route, "/embeddings", read, input=list(texts), encoding_format="float")
         reply.cost = prices.cost(route, reply.prompt_tokens, 0)
         return reply
 
@@ -133,7 +132,7 @@ class OpenAIClient(Client):
             tokens = _count(body, "prompt_tokens"), _count(body, "completion_tokens")
             return _reply(route, text, tokens, "refusal" if refusal else first.get("finish_reason"))
 
-        return self._send(route, self._complete, read, **request)
+        return self._send(route, "/chat/completions", read, **request)
 
 
 class AnthropicClient(Client):
@@ -142,13 +141,12 @@ class AnthropicClient(Client):
     def __init__(self, base_url: str, key: str, may_be_private: bool) -> None:
         import anthropic
 
-        super().__init__(key, anthropic)
         http = transport.client({"x-api-key": key} if key else {}, may_be_private=may_be_private)
         # Untraced, or a judge could be set to score its own calls.
         client = anthropic.Anthropic(
             api_key="unused", base_url=base_url, http_client=http, max_retries=0, timeout=TIMEOUT, open_telemetry=False
         )
-        self._create = client.messages.with_raw_response.create
+        super().__init__(key, anthropic, client)
 
     def _chat(self, route: Route, question: Question, without: frozenset[str]) -> Reply:
         request: dict[str, Any] = {
@@ -158,7 +156,7 @@ class AnthropicClient(Client):
         if question.system:
             request["system"] = question.system
         if question.temperature is not None and "temperature" not in without:
-            request["extra_body"] = {"temperature": question.temperature}
+            request["temperature"] = question.temperature
         if question.schema and "schema" not in without:
             request["output_config"] = {"format": {"type": "json_schema", "schema": question.schema}}
 
@@ -166,7 +164,7 @@ class AnthropicClient(Client):
             tokens = _count(body, "input_tokens"), _count(body, "output_tokens")
             return _reply(route, _joined(body["content"]), tokens, body.get("stop_reason"))
 
-        return self._send(route, self._create, read, **request)
+        return self._send(route, "/v1/messages", read, **request)
 
 
 def client_for(route: Route) -> Client:

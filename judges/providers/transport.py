@@ -32,11 +32,12 @@ class _Guarded(httpx2.HTTPTransport):
         url, host = request.url, request.url.raw_host.decode()
         if not self._may_be_private:
             try:
-                url = url.copy_with(host=outbound.allowed_address(host, url.port or (80, 443)[url.scheme == "https"]))
+                address = outbound.allowed_address(host, url.port or (443 if url.scheme == "https" else 80))
             except outbound.PrivateAddress as error:
                 raise Unacceptable(error.message) from None
             except (OSError, UnicodeError):
                 raise httpx2.ConnectError(f"The name {host} was not found.") from None
+            url = url if address == host else url.copy_with(host=address)
         headers = {name: request.headers[name] for name in _PASSED_ON if name in request.headers} | self._headers
         # A gateway that traces this call into the project files it under an id that live scoring passes over.
         headers["traceparent"] = f"00-{OWN_TRACE_PREFIX}{token_hex(8)}-{token_hex(8)}-01"
