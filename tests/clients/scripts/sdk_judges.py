@@ -28,9 +28,7 @@ try:
 except JudgmentAPIError as error:
     assert error.status_code == 409, error
 
-project_id = next(
-    p["project_id"] for p in client.api.list_projects()["projects"] if p["project_name"] == os.environ["PROJECT"]
-)
+[project_id] = [project["project_id"] for project in client.api.list_projects()["projects"]]
 archive = io.BytesIO()
 with tarfile.open(fileobj=archive, mode="w:gz") as tar:
     tar.add(Path(__file__).parent / "refund_judge.py", arcname="refund_judge.py")
