@@ -34,7 +34,9 @@ def feedback_middleware(get_response: View) -> View:
 def _redirect(response: HttpResponse) -> HttpResponse:
     """The browser would follow a redirect unseen, and htmx would put the whole page where a fragment belongs."""
     if urlsplit(response["Location"]).path == resolve_url(settings.LOGIN_URL):
-        return HttpResponse("You are signed out. Nothing here can load or be saved.", status=401, content_type="text/plain")
+        return HttpResponse(
+            "You are signed out. Nothing here can load or be saved.", status=401, content_type="text/plain"
+        )
     response.status_code = 200
     response["HX-Redirect"] = response["Location"]
     del response["Location"]

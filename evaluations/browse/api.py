@@ -1,5 +1,5 @@
 from django.shortcuts import get_object_or_404
-from django.urls import path, re_path
+from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -103,5 +103,4 @@ class OneTrace(ProjectAPI):
 urlpatterns = [
     path("spans", Spans.as_view()),
     path("spans/count", SpanCount.as_view()),
-    re_path(r"^traces/(?P<trace_id>[0-9a-fA-F]+)$", OneTrace.as_view()),
 ]

@@ -120,3 +120,10 @@ def test_another_projects_unit_is_not_found(make_spans, make_judge, run_all, out
     for part in "", "detail/", "content/", "attributes/", "events/", f"results/{version.pk}/":
         assert client.get(f"/p/other/spans/{span.pk}/{part}").status_code == 404
     assert client.get(f"/p/other/spans/{span.in_trace_id}/tree/0/later/").status_code == 404
+
+
+def test_only_those_who_may_are_offered_datasets_and_deletion(make_spans, viewer, developer, admin):
+    (span,) = make_spans("Fine")
+    panels = [signed_in(actor).get(f"/p/support-bot/spans/{span.pk}/").text for actor in (viewer, developer, admin)]
+    assert ["Add to dataset" in panel for panel in panels] == [False, True, True]
+    assert ["Delete trace" in panel for panel in panels] == [False, False, True]
