@@ -1,4 +1,4 @@
-"""Ingest, live scoring, runs and webhooks all at once, while parts of the server are killed. Then the books are checked.
+"""Ingest, live scoring, runs and webhooks at once, while parts of the server are killed. Then the books are checked.
 
     python -m benchmarks.faults [--kills 60] [--seed 1]
 

@@ -189,13 +189,16 @@ class Stack:
         named = dict(re.findall(r"Started ([\w ]+) as process (\d+)", self.log()))
         children = {child.pid: child for child in psutil.Process(self.process.pid).children()}
         web = children.get(int(named["the web server"]))
+        web_workers = []
+        with suppress(psutil.NoSuchProcess):
+            web_workers = web.children() if web else []
         postgres = EmbeddedDatabase(self.home).process()
         return {
             "supervisor": [self.process.pid],
             "postgres": [postgres.pid] if postgres else [],
             "workers": [int(pid) for name, pid in named.items() if name.startswith("worker") and int(pid) in children],
             "web": [web.pid] if web else [],
-            "web_workers": [child.pid for child in web.children()] if web else [],
+            "web_workers": [child.pid for child in web_workers],
         }
 
     def processes(self):
