@@ -40,6 +40,7 @@ def free_port() -> int:
 
 class Peer(Product):
     package: str
+    pins: tuple[str, ...] = ()
     process: subprocess.Popen | None = None
 
     @abstractmethod
@@ -63,8 +64,8 @@ class Peer(Product):
         print(f"Installing {cls.package} into {environment}", file=sys.stderr)
         subprocess.run([uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, environment], check=True)
         # Without bytecode, the peer's timings would include compiling it.
-        install = [uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", environment, cls.package]
-        subprocess.run(install, check=True)
+        install = [uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", environment]
+        subprocess.run([*install, cls.package, *cls.pins], check=True)
         finished.touch()
 
     def version(self) -> str:

@@ -27,6 +27,8 @@ SPAN_PAGE = f"""spans(first: {PAGE_SIZE}, sort: {{col: startTime, dir: desc}}) {
 class Phoenix(Peer):
     name = "Phoenix"
     package = "arize-phoenix"
+    # Its server imports a LoggingHandler that 1.46 no longer has.
+    pins = ("opentelemetry-sdk==1.45.0",)
     method = (
         "`phoenix serve` on SQLite, which it runs without fsync; no authentication. It acknowledges spans from memory. "
         "History: a client script selects one column with `SpanQuery`, checks it in plain Python and logs 1,000 "
