@@ -21,6 +21,10 @@ class Column:
     def is_active(self) -> bool:
         return self.run is not None and self.run.is_active
 
+    @property
+    def has_stopped(self) -> bool:
+        return self.run is not None and not self.run.is_active
+
     def of(self, ids: list[int]) -> dict[int, Any]:
         """By example. Where a run stopped before it got there, a failure says why."""
         found = {result.unit_id: result for result in self.results.filter(unit_id__any=ids)}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
+from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
@@ -23,6 +24,7 @@ FILTERS = {
 @dataclass
 class Summary:
     column: Column
+    scored: int
     pass_rate: float | None
     mean_score: float | None
     mix: list[tuple[str, int, str]]
@@ -36,12 +38,16 @@ def summarise(experiment: Experiment, column: Column) -> Summary:
     rows.sort(key=lambda row: (row["passed"] is not True, row["passed"] is None, -row["count"], row["label"]))
     scored = [row for row in rows if row["status"] == Status.SCORED]
     decided, scores = sum(row["count"] for row in scored if row["passed"] is not None), sum(r["scores"] for r in scored)
-    mix = [(row["label"] or "scored", row["count"], tone(row)) for row in scored[:MAX_LABELS_SHOWN]]
+    mix = [
+        (row["label"] or "scored", row["count"], f"series-{number}" if row["passed"] is None else tone(row))
+        for number, row in enumerate(scored[:MAX_LABELS_SHOWN], 1)
+    ]
     if others := sum(row["count"] for row in scored[MAX_LABELS_SHOWN:]):
         mix.append(("other labels", others, "neutral"))
     mix += [(tone(row), row["count"], tone(row)) for row in rows if row["status"] != Status.SCORED]
     return Summary(
         column,
+        scored=sum(row["count"] for row in scored),
         pass_rate=sum(row["count"] for row in scored if row["passed"]) / decided if decided else None,
         mean_score=sum(row["total"] for row in scored) / scores if scores else None,
         mix=mix,
@@ -52,5 +58,7 @@ def filtered(examples: QuerySet, columns: list[Column], name: str) -> QuerySet:
     """The examples on which any column's result meets the filter."""
     if name not in FILTERS or not columns:
         return examples
-    meets = (Exists(column.results.filter(FILTERS[name][1], unit_id=OuterRef("pk"))) for column in columns)
+    meets: list[Any] = [Exists(each.results.filter(FILTERS[name][1], unit_id=OuterRef("pk"))) for each in columns]
+    if name == "errors":
+        meets += [~Exists(each.results.filter(unit_id=OuterRef("pk"))) for each in columns if each.has_stopped]
     return examples.filter(reduce(or_, meets))

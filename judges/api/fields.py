@@ -37,11 +37,9 @@ def text(max_length: int | None = None, **options: Any) -> serializers.CharField
 
 
 class Strict(serializers.Serializer):
-    """Refuses a key that it does not know, so that a misspelt change is never passed over.
-
-    Replies spell keys as `min_score` where requests have `minScore`. Either is taken, and `ignored` names the
-    keys that only replies have, so that what a client was given can be sent back.
-    """
+    # Refuses a key that it does not know, so that a misspelt change is never passed over. Replies spell `min_score`
+    # where requests have `minScore`: either is taken, and `ignored` names the keys that only replies have, so that a
+    # client can send back what it was given. (A docstring would become every subclass's text in the OpenAPI document.)
 
     ignored: tuple[str, ...] = ()
 

@@ -74,7 +74,7 @@ def _tools_called(unit: Unit) -> list[str] | None:
     """The tools that ran, or else those that a model asked for."""
     tools = [span for span in unit.get("spans") or [unit] if span.get("kind") == "TOOL"]
     names = [(span.get("attributes") or {}).get("tool.name") or span.get("name") for span in tools]
-    return None if "example" in unit else names or _numbered(unit, _TOOL_CALL)
+    return (names or _numbered(unit, _TOOL_CALL)) if "example" not in unit or unit.get("span_id") else None
 
 
 def _first(*paths: str) -> Callable[[Unit], Any]:

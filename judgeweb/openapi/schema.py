@@ -15,7 +15,7 @@ TAGS = {
     "evaluations.live": "Live scoring",
     "evaluations.review": "Review",
     "evaluations.datasets": "Datasets",
-    "evaluations.experiments": "Example runs and outside scores",
+    "evaluations.experiments": "Example runs",
     "evaluations.experiments.api.legacy": "Legacy SDK",
     "judges.providers": "Model providers",
 }

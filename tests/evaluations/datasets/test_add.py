@@ -4,6 +4,7 @@ from django.urls import reverse
 from evaluations.datasets import services
 from evaluations.datasets.models import Dataset, Example
 from evaluations.traces.models import Span
+from judges.runtime import examples
 from judges.scoring import score
 from tests.fixtures import KEYWORD_SOURCE, signed_in
 
@@ -59,3 +60,9 @@ def test_a_dataset_is_not_made_when_nothing_matches(developer):
     url = reverse("datasets:add_matching", args=[developer.project.slug])
     assert "no finished span" in signed_in(developer).post(url, {"name": "rivals", "limit": 2}).text
     assert not Dataset.objects.exists()
+
+
+def test_a_copied_trace_still_tells_which_tools_were_called(admin, dataset, make_spans):
+    [span] = make_spans({"openinference.span.kind": "TOOL", "name": "find_policy"})
+    services.add_units(admin, dataset, "trace", [span.in_trace_id])
+    assert examples.value(dataset.examples.get().as_unit(), "tools_called") == ["find_policy"]

@@ -4,6 +4,7 @@ from django.urls import reverse
 from evaluations.datasets import services as datasets
 from evaluations.datasets.models import Example
 from evaluations.experiments import services
+from evaluations.runs.services import cancel_run
 from evaluations.scoring.models import Result
 from tests.fixtures import signed_in, work_off_runs
 
@@ -65,3 +66,11 @@ def test_the_query_count_does_not_grow_with_the_examples(admin, dataset, make_ju
         page = client.get(experiment.get_absolute_url())
     after = client.get(experiment.get_absolute_url(), {"cursor": page.context["next_cursor"]})
     assert (page.context["rows"][-1][1][-1], after.context["rows"][0][1][-1]) == ("45", "46")
+
+
+def test_examples_that_a_stopped_run_never_reached_count_as_errors(admin, dataset, make_judge):
+    experiment = services.run_on_dataset(actor=admin, dataset=dataset, versions=[make_judge()])
+    run = experiment.runs.get()
+    cancel_run(actor=admin, run=run)
+    assert len(signed_in(admin).get(experiment.get_absolute_url(), {"show": "errors"}).context["rows"]) == 4
+    assert signed_in(admin).get(run.get_absolute_url()).status_code == 200
