@@ -2,12 +2,16 @@
 
 from django import forms
 
-from judges.runtime.fields import SPAN_KEYS
+from evaluations.scoring import units
+from evaluations.traces.records import from_attributes
+from judges.models import Scope
 from judges.runtime.types import Unit
 from judgeweb.errors import Invalid
 
 MAX_FREE = 5000
 MAX_PAID = 100
+
+_MEASURES = ("latency_ms", "prompt_tokens", "completion_tokens")
 
 
 class TrialForm(forms.Form):
@@ -25,17 +29,19 @@ class TrialForm(forms.Form):
             raise Invalid(f"{self[name].label}: {errors[0]}", field=f"test.{name}")
         return self.cleaned_data
 
-    def typed_unit(self) -> Unit | None:
-        """A span made of what was typed, or None if nothing was."""
+    def typed_unit(self, scope: str) -> Unit | None:
+        """A span made of what was typed, or its trace or session. None if nothing was typed."""
         values = self.values()
         attributes = values["attributes"] or {}
         if not isinstance(attributes, dict):
             raise Invalid('Write the attributes as an object, such as {"user.id": "a"}.', field="test.attributes")
-        texts = {key: values[key] for key in ("input", "output") if values[key]}
+        texts = {f"{key}.value": values[key] for key in ("input", "output") if values[key]}
         if not (texts or attributes):
             return None
-        supplied = {f"{key}.value": text for key, text in texts.items()}
-        span = {"name": "typed", "kind": "LLM", "status": "OK", **texts, "attributes": supplied | attributes}
+        try:
+            span = units.from_record(from_attributes(texts | attributes, name="typed"))
+        except ValueError as error:
+            raise Invalid(str(error), field="test.attributes") from None
         # So that a check on latency or tokens can be tried too.
-        span |= {key: value for key, value in attributes.items() if key in SPAN_KEYS}
-        return span | {"spans": [span], "turns": [{"input": span.get("input"), "output": span.get("output")}]}
+        span |= {key: value for key, value in attributes.items() if key in _MEASURES and isinstance(value, int | float)}
+        return span if scope == Scope.SPAN else units.group([[span]])

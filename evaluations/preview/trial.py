@@ -9,6 +9,9 @@ from evaluations.scoring.models import Result
 from judges import scoring
 from judges.models import Version
 from judges.runtime.types import Halt, Outcome
+from judgeweb.sql import time_limit
+
+SEARCH_SECONDS = 10
 
 
 class Tried(NamedTuple):
@@ -25,7 +28,9 @@ class Tried(NamedTuple):
 
 def latest(draft: Version, limit: int) -> dict[int, int]:
     """Each unit's revision by its id, newest first."""
-    return dict(selection.judged_by(draft).order_by(*selection.NEWEST_FIRST).values_list("pk", "revision")[:limit])
+    found = selection.judged_by(draft).order_by(*selection.NEWEST_FIRST)
+    with time_limit(SEARCH_SECONDS):
+        return dict(found.values_list("pk", "revision")[:limit])
 
 
 def try_on(draft: Version, units: dict[int, int]) -> list[Tried]:

@@ -25,7 +25,7 @@ from judges.runtime.types import Halt, Outcome, Unit
 from judges.services import drafts
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
-from judgeweb.errors import Conflict, Invalid
+from judgeweb.errors import Invalid, Refused
 
 MAX_MARKED_LINES = 20
 MAX_LABELS_FROM_A_TEST = 20
@@ -51,7 +51,7 @@ def test(request: PageRequest) -> HttpResponse:
     panel = Panel(paid=edited.document.judge_type == JudgeType.PROMPT)
     try:
         _fill(panel, edited.draft(), form)
-    except (Invalid, Conflict) as error:
+    except Refused as error:
         panel.problem = problem(error)
     except Halt as halt:
         panel.problem = {"message": str(halt), "path": ""}
@@ -80,7 +80,7 @@ def _fill(panel: Panel, draft: Version, form: TrialForm) -> None:
     drafts.check(draft, load=draft.judge.judge_type == JudgeType.PROMPT)
     panel.waiting = panel.paid and not choices["requested"]
     if choices["typed"]:
-        unit = form.typed_unit()
+        unit = form.typed_unit(draft.scope)
         panel.outcomes = scoring.score(draft, [unit], debug=True) if unit and not panel.waiting else []
         panel.typed = {"outcome": next(iter(panel.outcomes), None), "prompt": unit and _prompt(draft, unit)}
     elif not (panel.waiting and choices["has_results"]):

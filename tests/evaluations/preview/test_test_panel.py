@@ -74,6 +74,8 @@ def test_typed_input_stands_in_for_spans(admin):
     editor = Editor.new(admin, starter="plain").paste(KEYWORD_SOURCE)
     assert editor.test().report["noSpans"]
     assert "Mentions Hooli" in editor.test(typed="true", output="Hooli").text
+    editor.paste(KEYWORD_SOURCE.replace('"hooli" in', "span.latency_ms > 800 and"))
+    assert "Mentions Hooli" in editor.test(typed="true", output="x", attributes='{"latency_ms": 900}').text
     assert editor.test(typed="true", attributes="{oops").report["problem"]["path"] == "test.attributes"
 
 
