@@ -31,7 +31,7 @@ class Editor:
         cookie = project.person().cookie
         self.browser.cookies.set(cookie["name"], cookie["value"])
         page = self.browser.get(address).text
-        self.browser.headers |= {"X-CSRFToken": _between('"X-CSRFToken": "', '"', page), "HX-Request": "true"}
+        self.browser.headers.update({"X-CSRFToken": _between('"X-CSRFToken": "', '"', page), "HX-Request": "true"})
         self.document = json.loads(_between('id="editor-setup" type="application/json">', "</script>", page))[
             "document"
         ]

@@ -78,7 +78,7 @@ def as_code(request: PageRequest) -> HttpResponse:
 
 
 def _render(request: PageRequest, content: dict[str, Any], source: Version | None = None) -> HttpResponse:
-    others = request.project.judges.exclude(pk=source.judge_id if source else None)
+    others = request.project.judges.exclude(pk__in=[source.judge_id] if source else [])
     blank = {starter.language: starter.source for starter in STARTERS if starter.slug in ("plain", "typescript")}
     context = {
         "source": source,

@@ -1,7 +1,7 @@
 """Installing an evaluator's requirements, while the editor shows how it goes."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 
@@ -22,7 +22,7 @@ def install(request: PageRequest) -> StreamingHttpResponse:
     return StreamingHttpResponse(lines, content_type="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
 
 
-def _events(requirements: str) -> Iterator[dict[str, object]]:
+def _events(requirements: str) -> Iterator[Mapping[str, object]]:
     said: SimpleQueue[str | None] = SimpleQueue()
 
     def work() -> list[str]:

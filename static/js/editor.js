@@ -10,17 +10,21 @@ import { test } from "./editor-test.js";
 const ready = async () => !code.needsInstall() || code.install();
 
 async function save(button) {
+  if (!(await ready())) return;
+  // A test that is still due may have labels to add, and would clear the error that saving shows.
+  await test();
   const problem = firstProblem();
   if (problem) return showProblem(problem, { reveal: true });
-  if (button.matches(".htmx-request") || !(await ready())) return;
-  // The test may still have labels to add.
-  if (state.code) await test();
   clearProblems();
   await htmx.ajax("POST", button.dataset.url, { source: button, target: "#dialog" })?.catch(() => {});
 }
 
 onClick({
-  save,
+  async save(button) {
+    if (button.ariaDisabled === "true") return;
+    button.ariaDisabled = "true";
+    await save(button).finally(() => (button.ariaDisabled = null));
+  },
   test: async () => (await ready()) && test({ requested: true }),
   install: async () => (await ready()) && test(),
 });
