@@ -127,7 +127,8 @@ def _group(group: dict[str, Any]) -> Iterator[str]:
     yield f"  then quiet for {group['cooldown_seconds']:,} s"
     for action in group["actions"]:
         shown = (
-            f"{key} {_fingerprint(value) if key in _SECRETS else value}" for key, value in action["config"].items()
+            f"{key.replace('_', ' ')} {_fingerprint(value) if key in _SECRETS else value}"
+            for key, value in action["config"].items()
         )
         yield f"  {action['type']}: {', '.join(shown)}" + ("" if action["enabled"] else " (off)")
 

@@ -100,6 +100,7 @@ async function follow(requirements, onProgress) {
 }
 
 function showTabs() {
+  if (!needsInstall()) document.getElementById("packages").hidden = true;
   for (const tab of root.querySelectorAll(".file")) {
     const file = get(tab.dataset.item);
     tab.firstElementChild.setAttribute("aria-pressed", file === current);

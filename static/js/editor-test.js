@@ -67,7 +67,7 @@ function apply({ paid, problem, scored, noSpans, marks, filled }, requested) {
   }
   refresh();
   results.classList.toggle("stale", !scored && Boolean(results.querySelector(".chip")));
-  if (state.code) code.showMarks(problem?.line ? [problem] : marks);
+  if (state.code && problem?.path !== "code.packages") code.showMarks(problem?.line ? [problem] : marks);
   if (problem) showProblem(problem, { reveal: requested && /^(checks|settings|test|prompt)\./.test(problem.path) });
   else clearProblems();
   if (state.prompt && results.matches(".stale")) showUnit(results.querySelector("[aria-current]"));
