@@ -38,7 +38,7 @@ MAX_PRINTED = 4 * 2**20
 def is_span_export(columns: Collection[str]) -> bool:
     keys = set(map(column_key, columns))
     ids = "contextspanid" in keys or {"spanid", "traceid"} <= keys or {"context", "spankind"} <= keys
-    return ids and "starttime" in keys
+    return (ids or "spans" in keys) and "starttime" in keys
 
 
 def read_spans(row: dict[str, Any], clock: Clock) -> list[SpanRecord]:

@@ -5,6 +5,7 @@ import logging
 import re
 import zlib
 from base64 import b64decode
+from contextlib import suppress
 from io import BytesIO
 from typing import Any
 
@@ -19,6 +20,7 @@ from rest_framework import exceptions, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from evaluations.metrics.models import Intake
 from evaluations.traces import otlp, services
 from evaluations.traces.ingest import ingest
 from judgeweb.accounts.access import Actor
@@ -71,6 +73,7 @@ class Export(ProjectAPI):
         ingest(project=self.project, records=batch.records)
         reply = ExportTraceServiceResponse()
         if batch.problems:
+            self._count(rejected=len(batch.problems))
             reply.partial_success.rejected_spans = len(batch.problems)
             reply.partial_success.error_message = batch.summary()
             log.warning("Rejected spans for %s: %s", self.project.slug, batch.summary())
@@ -93,10 +96,16 @@ class Export(ProjectAPI):
             reply = error_reply(503, "unavailable", "The database cannot store spans now.", {"Retry-After": "1"})
         else:
             reply = super().handle_exception(exc)
+            if isinstance(exc, Refused) and hasattr(self, "project"):
+                self._count(refused=1)
         if not self.media_type.endswith("protobuf"):
             return reply
         status = Status(message=reply.data["message"]).SerializeToString()
         return HttpResponse(status, status=reply.status_code, headers={**reply.headers, "Content-Type": PROTOBUF})
+
+    def _count(self, **counts: int) -> None:
+        with suppress(DatabaseError):
+            Intake.objects.create(project=self.project, **counts)
 
 
 class LangfuseExport(Export):

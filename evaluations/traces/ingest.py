@@ -13,6 +13,8 @@ from typing import Any
 import msgspec
 from django.db import transaction
 
+from evaluations.keeping import keep_project
+from evaluations.metrics.models import Intake
 from evaluations.traces import dialects, sql
 from evaluations.traces.models import Session, Span, Trace, sample_of
 from evaluations.traces.records import SpanRecord
@@ -91,6 +93,7 @@ def ingest(*, project: Project, records: Iterable[SpanRecord], live: bool = True
     if not deliveries:
         return Ingested()
     with transaction.atomic():
+        keep_project(project)
         # Knowing the sessions' ids before their rows are written saves writing each new trace twice.
         session_ids = sql.expected_session_ids(project.pk, {each.session for each in deliveries if each.session})
         _lock_traces(project, deliveries, session_ids)
@@ -104,9 +107,11 @@ def ingest(*, project: Project, records: Iterable[SpanRecord], live: bool = True
         if live and finished:
             sql.announce(project.pk, finished)
             ring("evaluations.live.tasks.dispatch", project.pk)
-    written = sum(len(delivery.spans) for delivery in deliveries)
-    replaced = sum(len(delivery.replacing) for delivery in deliveries)
-    return Ingested(written - replaced, replaced, len(records) - written)
+        written = sum(len(delivery.spans) for delivery in deliveries)
+        replaced = sum(len(delivery.replacing) for delivery in deliveries)
+        done = Ingested(written - replaced, replaced, len(records) - written)
+        Intake.objects.create(project=project, **vars(done))
+    return done
 
 
 def completeness(span: SpanRecord | Span) -> tuple[Any, ...]:
@@ -164,7 +169,8 @@ def _write_spans(project: Project, deliveries: list[Delivery]) -> list[int]:
         sql.delete_spans(stale)
     ids = iter(sql.take_ids(sum(len(delivery.spans) for delivery in deliveries) - len(stale)))
     rows, finished = [], []
-    for delivery in deliveries:
+    # Lists of results go by id, so ids follow time.
+    for delivery in sorted(deliveries, key=lambda delivery: delivery.summary.start_time):
         shared = (project.pk, delivery.pk, delivery.summary.sample)
         for span_id, span in delivery.spans.items():
             pk, revision = delivery.replacing.get(span_id) or (next(ids), -1)

@@ -1,6 +1,7 @@
 from django.db import transaction
 from django.utils import timezone
 
+from evaluations.keeping import keep_project
 from evaluations.traces.models import Trace, sample_of
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role
@@ -13,6 +14,7 @@ MAX_TAGS = 100
 def tag_trace(*, actor: Actor, trace_id: str, tags: list[str]) -> Trace:
     """Add tags to a trace, whose spans may be yet to come. Its results stand."""
     actor.require(Role.INGEST, "tag a trace")
+    keep_project(actor.project)
     now = timezone.now()
     trace, _ = Trace.objects.select_for_update().get_or_create(
         project=actor.project,

@@ -75,7 +75,7 @@ def _decoded_rows(file: BinaryIO, head: bytes, known: Collection[str], encoding:
 
 
 def _text_rows(text: TextIO, start: str, known: Collection[str]) -> Iterator[Row]:
-    if _JSON_LINES.match(start) and start.startswith("{"):
+    if start.startswith("{") and (_JSON_LINES.match(start) or "\n" not in start):
         return json_values.read_lines(_lines(text))
     if re.match(r'\{\s*["}]|\[\s*[{\]]', start):
         return json_values.read_values(text)

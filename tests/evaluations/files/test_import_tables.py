@@ -186,7 +186,7 @@ def test_a_row_that_breaks_the_datasets_schema_is_reported_by_line(load, develop
         (b"PK\x03\x04 damaged", "not an Excel workbook"),
         (gzip.compress(CLEAN.encode())[:-20], "cut off"),
         (b"input,input\na,b", "two columns named “input”"),
-        (b"input\n" + b"a\n" * 600_000 + b"\xe9", "not all utf-8"),
+        (b"input\n" + (b"a" * 999 + b"\n") * 1100 + b"\xe9", "not all utf-8"),
     ],
     ids=range(6),
 )
