@@ -79,7 +79,7 @@ class Source:
             clock.learn(self._times())
         table = Table(self.mapping, clock, keep_labels=not self.options.judge)
         for row in self._rows():
-            entry = Entry(row.place)
+            entry, table.decimal_comma = Entry(row.place), row.decimal_comma
             try:
                 self._fill(entry, row, table)
             except Invalid:

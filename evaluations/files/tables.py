@@ -22,6 +22,10 @@ ATTRIBUTES = {"input": "input.value", "output": "output.value", "reference": "ex
 # Judgment's names for two of the parts, which code that reads a dataset may rely on.
 SDK_NAMES = ("actual_output", "expected_output")
 
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+_WHOLE = re.compile(r"0|-?[1-9][0-9]*")
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,8})\.[0-9]{1,17}([eE][+-][0-9]{1,2})?")
+_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _key = lru_cache(4096)(column_key)
 
 
@@ -31,6 +35,7 @@ class Table:
     clock: Clock
     keep_labels: bool
     """With no evaluator to give them to, labels stay on the span as an attribute."""
+    decimal_comma: bool = False
     seen: Counter[bytes] = field(default_factory=Counter)
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
@@ -48,7 +53,7 @@ class Table:
         if model := next((value for name, value in others.items() if _key(name) in ("model", "modelname")), None):
             attributes.setdefault("llm.model_name", model)
         if self.keep_labels and label is not None:
-            attributes["label"] = _typed(label)
+            attributes["label"] = self._typed(label)
         attributes.setdefault("openinference.span.kind", "LLM")
         start = parts.get("time", self.now)
         return from_attributes(attributes, name="row", trace_id=ids[:32], span_id=ids[32:], start_time=start), label
@@ -69,11 +74,27 @@ class Table:
         names = {part: name if name in row else by_key.get(_key(name), "") for part, name in self.mapping.items()}
         row = {name: value for name, value in row.items() if value is not None and str(value).strip()}
         parts = {part: row[name] for part, name in names.items() if name in row}
+        if "output" not in parts and _TOTAL.fullmatch(str(parts.get("input", "")).strip()):
+            raise ValueError("it is a row of totals")
         for part in parts.keys() & {"session", "label"}:
             parts[part] = as_text(parts[part]).strip()
         if "time" in parts:
             parts["time"] = self.clock.read(parts["time"])
-        return parts, {name: _typed(value) for name, value in row.items() if name not in names.values()}
+        return parts, {name: self._typed(value) for name, value in row.items() if name not in names.values()}
+
+    def _typed(self, value: Any) -> Any:
+        """A cell that is plainly a number or a truth value, as one. `007` may be a code, and stays text."""
+        if not isinstance(value, str) or len(text := value.strip()) > 24:
+            return value
+        if text.lower() in ("true", "false"):
+            return text.lower() == "true"
+        if _WHOLE.fullmatch(text):
+            return int(text)
+        if self.decimal_comma:
+            if _GROUPED.fullmatch(text):
+                return value  # 1.250 may be a little over one, or over a thousand.
+            text = text.replace(",", ".")
+        return float(text) if _DECIMAL.fullmatch(text) else value
 
     def _ids(self, parts: dict[str, Any], others: dict[str, Any]) -> str:
         """Hex digits that depend on the row's content alone, so that it is recognised in any later file."""
@@ -90,14 +111,3 @@ def _text(value: Any) -> str:
 def _ends_with_reply(value: Any) -> bool:
     last = value[-1] if isinstance(value, list) and len(value) > 1 else None
     return isinstance(last, dict) and last.get("role") == "assistant"
-
-
-def _typed(value: Any) -> Any:
-    """A cell that is plainly a number or a truth value, as one. `007` and `1e3` would not read back, and stay text."""
-    if not isinstance(value, str) or len(text := value.strip()) > 24:
-        return value
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    if re.fullmatch(r"0|-?[1-9][0-9]*", text):
-        return int(text)
-    return float(text) if re.fullmatch(r"-?(0|[1-9][0-9]{0,8})\.[0-9]{1,17}", text) else value

@@ -21,8 +21,8 @@ OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
     b"%PDF": "a PDF, which cannot be imported",
 }
-# An object on a line of its own, at the margin, as the first or second line.
-_JSON_LINES = re.compile(r"(?:[^\[\r\n][^\r\n]*[\r\n]+)?\{[^\r\n]*\}[ \t,]*[\r\n]")
+# A whole object on the first line, or on the second after a broken one or a remark; or one endless line.
+_JSON_LINES = re.compile(r"(?:(?:\{|//|```).*\n+)?\{.*\}[ \t,]*$|\{.*\Z", re.MULTILINE)
 
 
 def read_rows(file: BinaryIO, *, known: Collection[str] = (), sheet: str = "", encoding: str = "") -> Iterator[Row]:
@@ -65,7 +65,7 @@ def _decoded_rows(file: BinaryIO, head: bytes, known: Collection[str], encoding:
     except LookupError:
         raise Invalid(f"“{encoding}” is not the name of an encoding.", field="encoding") from None
     try:
-        yield from _text_rows(text, head.decode(encoding, "ignore").lstrip(), known)
+        yield from _text_rows(text, head.decode(encoding, "ignore").lstrip().replace("\r", "\n"), known)
     except UnicodeError:
         advice = "Save it as UTF-8, or name its encoding (--encoding cp1252)"
         raise Invalid(f"The file is not all {encoding} text. {advice}.", field="encoding") from None
@@ -75,7 +75,7 @@ def _decoded_rows(file: BinaryIO, head: bytes, known: Collection[str], encoding:
 
 
 def _text_rows(text: TextIO, start: str, known: Collection[str]) -> Iterator[Row]:
-    if start.startswith("{") and (_JSON_LINES.match(start) or "\n" not in start):
+    if _JSON_LINES.match(start):
         return json_values.read_lines(_lines(text))
     if re.match(r'\{\s*["}]|\[\s*[{\]]', start):
         return json_values.read_values(text)

@@ -17,7 +17,13 @@ def read_delimited(lines: Iterator[str], known: Collection[str]) -> Iterator[Row
         if (size := size + len(line)) > 200_000:
             break
     delimiter = max(",;\t|", key=lambda delimiter: _fit(top, delimiter, known))
-    return under_header(_cells(chain(top, lines), delimiter), known)
+    # Typed by hand, with a space after each comma: the header tells.
+    spaced = any(
+        line.count(delimiter) == line.count(f"{delimiter} ") > 0 and find_header([line.split(delimiter)], known)[1] > 1
+        for line in top[:5]
+    )
+    rows = under_header(_cells(chain(top, lines), delimiter, spaced), known)
+    return (row._replace(decimal_comma=True) for row in rows) if delimiter == ";" else rows
 
 
 def _fit(lines: list[str], delimiter: str, known: Collection[str]) -> tuple[int, int]:
@@ -30,7 +36,7 @@ def _fit(lines: list[str], delimiter: str, known: Collection[str]) -> tuple[int,
     return names, Counter(map(len, rows))[width] if width > 1 else 0
 
 
-def _cells(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+def _cells(lines: Iterable[str], delimiter: str, spaced: bool = False) -> Iterator[Row]:
     """A stray quote swallows the lines after it, so after an error reading starts again from the row's second line."""
     source, again, taken, number = iter(lines), deque[str](), list[str](), 1
 
@@ -41,7 +47,7 @@ def _cells(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
 
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=delimiter, strict=True):
+            for cells in csv.reader(feed(), delimiter=delimiter, skipinitialspace=spaced, strict=True):
                 yield Row(f"line {number}", cells)
                 number += len(taken)
                 taken.clear()

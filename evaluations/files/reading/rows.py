@@ -20,6 +20,8 @@ class Row(NamedTuple):
     problem: str = ""
     short: bool = False
     """It has fewer cells than the header."""
+    decimal_comma: bool = False
+    """It comes from a spreadsheet that writes 4,5 for 4.5."""
 
 
 def column_key(name: str) -> str:

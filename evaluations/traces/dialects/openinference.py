@@ -37,7 +37,7 @@ class OpenInference(Dialect):
             texts = [as_text(item.get("embedding.text")) for item in indexed(attributes, "embedding.embeddings.")]
             return "\n\n".join(texts) or as_text(attributes.get("reranker.query")) or None
         if attributes.get("input.mime_type") == JSON:
-            value = _completion(value, "prompt", "kwargs") if kind == "LLM" else unquoted(value)
+            value = _completion(value, "prompt", {"formatted", "kwargs"}) if kind == "LLM" else unquoted(value)
         return content(value, kind)
 
     def output(self, attributes: Attributes, kind: str) -> Content:
@@ -46,7 +46,7 @@ class OpenInference(Dialect):
         if (value := attributes.get("output.value")) is None:
             return "\n\n".join(item.content for item in self.documents(attributes)) or None
         if attributes.get("output.mime_type") == JSON:
-            value = _completion(value, "text", "additional_kwargs") if kind == "LLM" else unquoted(value)
+            value = _completion(value, "text", {"raw", "additional_kwargs"}) if kind == "LLM" else unquoted(value)
         return content(value, kind)
 
     def model(self, attributes: Attributes) -> Any:
@@ -61,10 +61,10 @@ class OpenInference(Dialect):
         return [document(*map(item.get, ("document.id", "document.content", "document.score"))) for item in found]
 
 
-def _completion(value: Any, key: str, beside: str) -> Any:
+def _completion(value: Any, key: str, beside: set[str]) -> Any:
     """The text in LlamaIndex's record of a plain completion call, or of its reply."""
     body = parsed(value, opening='{"')
-    return body[key] if isinstance(body, dict) and key in body and beside in body else unquoted(value)
+    return body[key] if isinstance(body, dict) and key in body and beside & body.keys() else unquoted(value)
 
 
 def _messages(attributes: Attributes, prefix: str, default_role: str) -> list[Message]:

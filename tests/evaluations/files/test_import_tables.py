@@ -55,6 +55,9 @@ SAME_TABLE = {
     "semicolons": table([HEADER, *ROWS], delimiter=";"),
     "tabs": table([HEADER, *ROWS], delimiter="\t"),
     "a separator line": "sep=;\n" + table([HEADER, *ROWS], delimiter=";"),
+    "spaces after commas": "\n".join(
+        ", ".join('"' + str(c).replace('"', '""') + '"' for c in r) for r in [HEADER, *ROWS]
+    ),
     "a title": table([["Support chats, March"], [], ["Exported", "Monday"], HEADER, *ROWS]),
     "a padded title": table([["Support chats", *[""] * 5], HEADER, *ROWS]),
     "empty rows and columns": table([[], [*HEADER, ""], [""] * 7, [*ROWS[0], ""], [], [*ROWS[1], ""], []]),
@@ -140,6 +143,15 @@ def test_columns_can_be_chosen(load):
     load(content, columns={"input": "ask", "output": "Said", "time": ""})
     span = Span.objects.get()
     assert (span.input, span.output, span.attributes["date"]) == ("hi", "hello", "n/a")
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cell", "value"),
+    [(";", "4,5", 4.5), (";", "1.250", "1.250"), (",", "1.250", 1.25), (",", "4.5E+00", 4.5), (",", "007", "007")],
+)
+def test_a_number_is_never_guessed(delimiter, cell, value):
+    row, total = entries(table([["input", "output", "n"], ["a", "b", cell], ["Total", "", cell]], delimiter=delimiter))
+    assert (row.spans[0].attributes["n"], total.problems) == (value, ["it is a row of totals"])
 
 
 def test_a_chat_log_is_split_before_its_last_reply():
