@@ -24,7 +24,7 @@ class ProviderForm(forms.Form):
     api_key = forms.CharField(
         label="API key",
         required=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": "true"}),
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
         help_text="Stored encrypted, and never shown again.",
     )
     lite = forms.CharField(label="Lite model", required=False)
@@ -44,6 +44,9 @@ class ProviderForm(forms.Form):
         names = ("name", "kind", "base_url", "concurrency")
         initial = {name: getattr(provider, name) for name in names} | provider.model_names if provider else None
         super().__init__(data, initial=initial or PRESETS.get(preset))
+        if self.is_bound:
+            # The browser keeps what was typed, so the key is never sent back to it.
+            self.fields["api_key"].widget.attrs["hx-preserve"] = "true"
         if provider:
             self.fields["name"].disabled = self.fields["kind"].disabled = True
             del self.fields["free"]

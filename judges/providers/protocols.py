@@ -32,7 +32,7 @@ _lock = threading.Lock()
 
 
 class Client:
-    """The part that both protocols share. `_refused` remembers the options that each model has turned down."""
+    """The part that both protocols share. `_refused` remembers what a model turned down, given these settings."""
 
     options: ClassVar[dict[str, str]]
 
@@ -41,7 +41,8 @@ class Client:
         self._refused: dict[str, frozenset[str]] = {}
 
     def ask(self, route: Route, question: Question) -> Reply:
-        without = self._refused.get(route.model, frozenset())
+        settings = repr((route.model, question.temperature, question.max_tokens, question.schema))
+        without = self._refused.get(settings, frozenset())
         while True:
             try:
                 reply = self._chat(route, question, without)
@@ -50,7 +51,8 @@ class Client:
                 if (option := self._blamed(rejection.said, question, without)) is None:
                     raise
                 without |= {option}
-        self._refused[route.model] = without
+        if without:
+            self._refused[settings] = without
         wanted = {"temperature": question.temperature, "schema": question.schema}
         reply.notes += tuple(note for name, note in _NOTES.items() if name in without and wanted[name] is not None)
         return _priced(route, reply, (question.system or "") + question.prompt)

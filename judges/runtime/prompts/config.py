@@ -3,6 +3,7 @@
 from math import isfinite
 from typing import Any
 
+from judges.runtime import verdicts
 from judges.runtime.prompts import rendering
 
 LEVELS = ("lite", "normal", "high")
@@ -20,6 +21,8 @@ def validate(config: dict[str, Any]) -> dict[str, Any]:
         raise ValueError("The prompt is empty.")
     if len(prompt) > MAX_PROMPT_CHARS:
         raise ValueError(f"A prompt can have at most {MAX_PROMPT_CHARS:,} characters.")
+    if verdicts.clean(prompt, MAX_PROMPT_CHARS) != prompt:
+        raise ValueError("The prompt holds a NUL character or half of an emoji, which cannot be stored.")
     if config["reasoning_level"] not in LEVELS:
         raise ValueError("The reasoning level must be lite, normal or high.")
     if not (_is_number(config["min_score"]) and _is_number(config["max_score"])):
