@@ -92,5 +92,5 @@ def job_totals(job: UUID) -> tuple[int, float | None]:
 
 
 def by_model(project: Project, since: date) -> QuerySet[Any]:
-    found = project.spending.filter(day__gte=since).values("provider", "model")
+    found: QuerySet[Any] = project.spending.filter(day__gte=since).values("provider", "model")
     return found.annotate(**{f"total_{name}": Sum(name) for name in _TOTALS}).order_by("-total_cost", "model")

@@ -68,7 +68,7 @@ class Slots:
         locks = [_lock_of(request)] if slot is None else [_lock_of(request), self._base + slot]
         with self._lock:
             self._claimed.discard(locks[0])
-            self._held.discard(slot)  # type: ignore[arg-type]
+            self._held.discard(slot)
             with suppress(OperationalError):
                 self._ask("SELECT count(pg_advisory_unlock(key)) FROM unnest(%s::bigint[]) AS key", id_array(locks))
             self._move_on()
@@ -130,7 +130,7 @@ class Slots:
         first = self._waiting[0] if self._waiting else None
         if self._announced is not None:
             with suppress(OperationalError):
-                self._announce(first and first.urgency)
+                self._announce(first.urgency if first else None)
         if first:
             first.woken.set()
         self._hang_up_if_idle()

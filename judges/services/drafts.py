@@ -90,6 +90,7 @@ def check(draft: Version, *, load: bool = True) -> None:
     if load and draft.implementation._state.adding:
         draft.implementation.config = configs.checked(draft)
         vars(draft).pop("spec", None)
+    _check_scale(draft)
 
 
 def _draft(judge: Judge, implementation: Implementation, outputs: Sequence[Output], settings: dict) -> Version:
@@ -114,6 +115,14 @@ def _check_outputs(draft: Version) -> None:
         raise Invalid("The model needs at least two labels to choose from.", field="outputs")
     if len(names) > MAX_LABELS:
         raise Invalid(f"An evaluator can have at most {MAX_LABELS} labels.", field="outputs")
+
+
+def _check_scale(draft: Version) -> None:
+    """A threshold off an LLM judge's scale would pass every unit, or none."""
+    if draft.judge.judge_type == JudgeType.PROMPT and draft.judge.score_type == ScoreType.NUMERIC:
+        low, high = draft.config["min_score"], draft.config["max_score"]
+        if not low <= draft.threshold <= high:
+            raise Invalid(f"The threshold must be on the scale, from {low:g} to {high:g}.", field="threshold")
 
 
 def _check_settings(draft: Version) -> None:

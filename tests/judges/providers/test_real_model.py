@@ -38,7 +38,8 @@ def test_the_connection_works(real, admin):
 def test_a_template_gives_verdicts_or_says_why_not(key, make_judge):
     [template] = (each for each in TEMPLATES if each.key == key)
     config = template.config | {"temperature": 0, "max_tokens": 80}
-    version = make_judge(judge_type="prompt", score_type=template.score_type, config=config, outputs=template.outputs)
+    scale = {"score_type": template.score_type, "threshold": template.threshold}
+    version = make_judge(judge_type="prompt", config=config, outputs=template.outputs, **scale)
     outcomes = scoring.score(version, UNITS)
     for outcome in outcomes:
         print(outcome.status, outcome.label, outcome.explanation[:200], outcome.metadata["reply"][:300], sep=" | ")
