@@ -64,7 +64,8 @@ class _Dumper(yaml.SafeDumper):
     def analyze_scalar(self, scalar: str) -> Any:
         # PyYAML would put code on one quoted line for the sake of a tab or a space at the end of a line.
         analysis = super().analyze_scalar(scalar)
-        if "\n" in scalar and scalar.replace("\n", "").replace("\t", "").isprintable():
+        printable = scalar.replace("\n", "").replace("\t", "").isprintable()
+        if "\n" in scalar and printable and not scalar.lstrip("\n").startswith("\t"):
             analysis.allow_block = True
         return analysis
 
