@@ -65,3 +65,19 @@ def test_a_slow_judge_does_not_hold_up_a_quick_one(stack):
     stack.wait_until(lambda: scored(project, "quick") == 40)
     assert project.api().get(f"judges/{slow}/health").json()["queued"] > 0
     project.api().delete(f"judges/{slow}")
+    # Later tests need not wait for the batch in hand.
+    stack.kill("workers")
+
+
+def test_the_panel_says_why_there_is_no_result_and_scores_now(stack, page):
+    project = stack.project()
+    add_judge(project, "by-hand", online_evaluation_mode="on_demand")
+    send(project, workload.spans(1))
+    project.sign_in(page, "developer")
+    page.goto(f"{project.url}spans/")
+    page.locator("[data-row-link]").first.click()
+    panel = page.locator("#panel")
+    panel.get_by_text("It runs on demand only.").wait_for()
+    panel.get_by_role("button", name="Score now").click()
+    panel.get_by_label("Results").wait_for()
+    assert scored(project, "by-hand") == 1
