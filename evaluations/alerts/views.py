@@ -55,6 +55,7 @@ def firing(request: PageRequest, uid: UUID) -> HttpResponse:
         "firing": found,
         "deliveries": deliveries,
         "pending": any(delivery.state == State.PENDING for delivery in deliveries),
+        "sending": any(not delivery.detail for delivery in deliveries),
         "units": [unit | {"status": "scored"} for unit in found.data.get("units", ())],
     }
     return render(request, "alerts/firing.html#deliveries" if request.htmx else "alerts/firing.html", context)

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from enum import StrEnum
 
-from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, Value
+from django.db import DataError, ProgrammingError
+from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet, Value
 
 from evaluations.live.lineup import calls_models
 from evaluations.live.relatives import FROM_SPAN
@@ -11,6 +12,7 @@ from evaluations.scoring import selection
 from evaluations.traces.models import Span
 from judges.models import Version
 from judges.runtime.types import OWN_PROMPT_MARK, OWN_TRACE_PREFIX
+from judgeweb.errors import Invalid
 from judgeweb.sql import time_limit
 
 FILTER_SECONDS = 5
@@ -40,12 +42,19 @@ def choose(version: Version, ids: Collection[int]) -> dict[int, Choice]:
         pk: outcomes[(*map(bool, passed), False).index(False)] for pk, *passed in units.values_list("id", *passes)
     }
     if conditions := version.conditions:
-        with time_limit(FILTER_SECONDS):
-            matches = set(selection.matching(units, version.judge.project, conditions).values_list("id", flat=True))
+        matches = _matches(selection.matching(units, version.judge.project, conditions))
         for pk in choices.keys() - matches:
             if choices[pk] in (Choice.CHOSEN, Choice.NOT_SAMPLED):
                 choices[pk] = Choice.NO_MATCH
     return choices
+
+
+def _matches(units: QuerySet) -> set[int]:
+    try:
+        with time_limit(FILTER_SECONDS):
+            return set(units.values_list("id", flat=True))
+    except (DataError, ProgrammingError) as error:
+        raise Invalid(f"The database refused it: {str(error).splitlines()[0]}") from error
 
 
 def _not_own_call(version: Version) -> Q:

@@ -49,15 +49,15 @@ def sent_examples(version: Version, ids: Collection[int]) -> dict[int, dict]:
 
 
 def put_waiting(version: Version, timings: Mapping[int, timing.Timing], *, alerts: bool) -> None:
-    """Start each unit's wait, or start it over."""
+    """Start each unit's wait, or start it over. It can be put off only so far from when it was first due to end."""
     statement = """
         INSERT INTO live_wait AS old (version_id, project_id, alerts, unit_id, ready_at, due_at, new_traces)
         SELECT %s, %s, %s, unit_id, ready_at, ready_at, new_traces FROM json_populate_recordset(NULL::live_wait, %s)
         ON CONFLICT (version_id, unit_id) DO UPDATE SET
-            (ready_at, due_at) = (
-                SELECT capped, capped FROM coalesce(
-                    CASE WHEN excluded.ready_at > old.created_at + %s THEN old.created_at + %s END, excluded.ready_at
-                ) AS capped
+            (ready_at, due_at, created_at) = (
+                SELECT ready, ready, began
+                FROM coalesce(CASE WHEN old.ready_at IS NOT NULL THEN old.created_at END, excluded.created_at) AS began,
+                    coalesce(CASE WHEN excluded.ready_at > began + %s THEN began + %s END, excluded.ready_at) AS ready
             ),
             new_traces = excluded.new_traces,
             alerts = old.alerts OR excluded.alerts

@@ -14,11 +14,11 @@ from django.utils import timezone
 from evaluations.live import queues, stalls, timing
 from evaluations.live.choosing import Choice, choose
 from evaluations.live.lineup import Lineup
-from evaluations.live.models import Wait
+from evaluations.live.models import Stall, Wait
 from evaluations.live.relatives import pairs, related
 from evaluations.live.timing import Timing
 from evaluations.scoring.selection import MODELS
-from judges.models import Version
+from judges.models import Cadence, Version
 from judgeweb.errors import Refused
 from judgeweb.sql import run
 from judgeweb.work import ring
@@ -88,7 +88,7 @@ def held_up(lineup: Lineup, version: Version, ids: Collection[int]) -> dict[int,
 
     Nobody waits for work that does not exist, or may never be done: a paused judge's, or a session's that needs traces.
     """
-    held = {}
+    held: dict[int, Version] = {}
     for upstream in lineup.upstream(version):
         if upstream.judge.paused:
             continue
@@ -120,12 +120,16 @@ def release(
 def hand_over(lineup: Lineup, version_id: int, ids: Collection[int], since: datetime, *, alerts: bool) -> None:
     """Give what a version had not scored when it left production to the one that took its place."""
     heir = next((version for version in lineup.production.values() if version_id in version.judge.lineage), None)
-    if heir is not None:
-        scope = Version.objects.values_list("scope", flat=True).get(pk=version_id)
-        theirs = related(scope, ids, heir.scope)
+    Stall.objects.filter(version=version_id).delete()
+    former = Version.objects.filter(pk=version_id).only("scope", "cadence").first()
+    if heir is None or former is None:
+        return
+    theirs = related(former.scope, ids, heir.scope)
+    # Nobody asked for what a continuous version had queued.
+    if lineup.is_continuous(heir) or former.cadence == Cadence.ON_DEMAND:
         offer(heir, theirs, since, alerts=alerts, asked=True)
-        release(lineup, heir, theirs)
-        ring_for(lineup.project_id)
+    release(lineup, heir, theirs)
+    ring_for(lineup.project_id)
 
 
 def _admit(version: Version, ids: Collection[int], since: datetime, alerts: bool) -> set[int]:

@@ -12,7 +12,7 @@ from evaluations.live.lineup import Lineup, current
 from evaluations.live.models import Job, Stall, Wait
 from evaluations.live.relatives import pairs, related
 from evaluations.scoring.selection import MODELS
-from evaluations.traces.models import Trace
+from evaluations.traces.models import Span, Trace
 from judges.models import Cadence, Judge, Version
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Project, Role
@@ -37,7 +37,7 @@ def score_now(*, actor: Actor, judge: Judge, unit_id: int) -> None:
     unit = MODELS[version.scope].objects.filter(project=actor.project, pk=unit_id)
     if not unit.exists():
         raise NotFound(f"This project has no such {version.scope}.")
-    if version.scope == "span" and not unit.filter(finished=True).exists():
+    if version.scope == "span" and Span.objects.filter(pk=unit_id, finished=False).exists():
         raise Conflict("This span has not finished yet.")
     queues.enqueue(version, [unit_id], timezone.now(), alerts=False, urgent=True)
     actor.record("live.score", f"Scored a {version.scope} with “{judge}” {version}")

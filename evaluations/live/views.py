@@ -56,6 +56,7 @@ def judge_health(request: PageRequest, judge_id: UUID) -> HttpResponse:
     judge = get_object_or_404(request.project.judges.select_related("production", "shadow"), pk=judge_id)
     context = {
         "judge": judge,
+        "worker_alive": workers_alive(),
         "health": judge.production and health.of(judge.production),
         "shadow": judge.shadow and health.of(judge.shadow),
     }

@@ -21,6 +21,7 @@ _SEALED = "sealed:"
 _SECRET_KEYS = {"webhook": "secret", "slack": "webhook_url"}
 
 Text = Annotated[str, Meta(min_length=1, max_length=4000)]
+Id = Annotated[str, Meta(min_length=1, max_length=200)]
 Seconds = Annotated[int, Meta(ge=0, le=366 * 24 * 3600)]
 
 
@@ -84,7 +85,7 @@ class RunConfig(Struct):
 
 
 class Action(Struct, tag_field="type"):
-    id: Text
+    id: Id
     enabled: bool
 
 
@@ -114,7 +115,7 @@ class Frequency(Struct):
 
 
 class ActionGroup(Struct):
-    id: Text
+    id: Id
     name: str
     enabled: bool
     environment_names: list[str]

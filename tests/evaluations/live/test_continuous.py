@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from evaluations.alerts.models import Firing
 from evaluations.live import arrivals, health, jobs, services, tasks
 from evaluations.live.models import Count, Job, Wait
 from evaluations.scoring import selection
@@ -11,7 +12,7 @@ from evaluations.traces.models import Arrival
 from judges import scoring
 from judges.runtime.types import OWN_TRACE_PREFIX, Halt
 from judges.services import releases
-from tests.support.live_fixtures import labels, pass_time, work_off
+from tests.support.live_fixtures import action_group, labels, pass_time, work_off
 
 
 @pytest.fixture
@@ -131,6 +132,26 @@ def test_waiting_work_goes_to_a_promoted_version_of_another_scope(make_live, mak
     after = make_version(before, scope="span", promote=True)
     work_off(seconds=3)
     assert (labels(before), labels(after)) == ([], ["flagged"])
+
+
+def test_a_move_to_on_demand_drops_what_nobody_asked_for(make_live, make_version, make_spans, project):
+    before = make_live()
+    make_spans("Hi")
+    arrivals.step(project.pk)
+    after = make_version(before, cadence="on_demand", promote=True)
+    work_off()
+    assert labels(before) == labels(after) == []
+
+
+def test_a_rollback_in_the_middle_of_a_batch_fires_nothing_of_the_withdrawn_version(
+    make_live, make_version, make_spans, admin, during_scoring
+):
+    good = make_live(action_groups=[action_group()])
+    bad = make_version(good, keywords=["Hello"], promote=True)
+    make_spans("Hello")
+    once = during_scoring(lambda: releases.rollback(actor=admin, judge=bad.judge) and once.clear())
+    work_off()
+    assert (labels(good), Firing.objects.count()) == (["ok"], 0)
 
 
 def test_a_deleted_judges_work_goes_with_it(make_live, make_spans, project):

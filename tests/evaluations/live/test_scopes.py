@@ -74,6 +74,7 @@ def test_a_session_is_judged_after_each_so_many_new_traces(make_live, make_spans
     for _ in range(4):
         make_spans(turn())
         work_off()
+        assert labels(version) == (seen[-1] if seen else [])
         work_off(days=1)
         seen.append(labels(version))
     assert seen == [[], ["2 spans, 2 turns"], ["2 spans, 2 turns"], ["4 spans, 4 turns"]]
