@@ -71,6 +71,7 @@ class _Dumper(yaml.SafeDumper):
 
     def choose_scalar_style(self) -> str:
         # Outside double quotes, these would read back as plain newlines.
+        assert isinstance(self.event, yaml.ScalarEvent)
         return '"' if re.search("[\x85\u2028\u2029]", self.event.value) else super().choose_scalar_style()
 
     def ignore_aliases(self, data: Any) -> bool:
@@ -98,7 +99,7 @@ def export_judge(judge: Judge) -> str:
         description=judge.description,
         judge_type=judge.judge_type,  # type: ignore[arg-type]
         score_type=judge.score_type,  # type: ignore[arg-type]
-        production=judge.production and str(judge.production),
+        production=str(judge.production) if judge.production else None,
         labels=dict(judge.labels.order_by("name").values_list("name", "description")),
         versions=saved,
     )
@@ -157,7 +158,8 @@ def import_judge(*, actor: Actor, document: Document) -> Imported:
 def _add_version(actor: Actor, document: Document, judge: Judge | None, saved: SavedVersion) -> tuple[Judge, bool]:
     if unknown := saved.settings.keys() - set(drafts.SETTINGS):
         raise Invalid(f"there is no setting “{min(unknown)}”.")
-    number, settings = Number.parse(saved.version), saved.settings | {"action_groups": []}
+    number = Number.parse(saved.version)
+    settings: dict[str, Any] = saved.settings | {"action_groups": []}
     note = saved.note + (f" (first saved by {saved.author})" if saved.author else "")
     if saved.config is None or (judge is None and number != (0, 0)):
         raise Invalid("the first version must be 0.0, and have a config.")

@@ -74,7 +74,7 @@ class Clock:
         text = re.sub(r"(?:GMT|UTC)\s*(?=[+-]\d)| \([A-Za-z ]+\)$", "", text)
         # With two different defaults, a time that lacks part of its date comes out as two.
         one, other = (
-            parser.parse(text, default=default, dayfirst=day_first, tzinfos=_offset)  # type: ignore[arg-type]
+            parser.parse(text, default=default, dayfirst=day_first, tzinfos=_offset)
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
         )
         if one != other or (match and one.day != int(match[1 if day_first else 3])):

@@ -40,12 +40,12 @@ OTHER_KIND = ("box", "skipped")
 # Label, icon, page, and the URL namespaces that belong under the entry.
 SECTIONS = [
     ("Evaluators", "scale", "overview:home", {"overview", "judges"}),
-    ("Spans", "spans", "browse:spans", {"browse", "files"}),
+    ("Spans", "spans", "browse:spans", {"browse"}),
     ("Runs", "play", "runs:list", {"runs"}),
     ("Review", "review", "review:home", {"review"}),
     ("Datasets", "database", "datasets:list", {"datasets", "experiments"}),
     ("Alerts", "bell", "alerts:list", {"alerts"}),
-    ("Settings", "settings", "accounts:settings", {"accounts", "providers", "retention"}),
+    ("Settings", "settings", "accounts:settings", {"accounts", "providers", "retention", "files"}),
 ]
 
 

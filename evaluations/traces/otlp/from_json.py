@@ -99,7 +99,7 @@ def read_request(data: Any) -> batch.Batch:
     found = batch.Batch()
     try:
         for group in msgspec.convert(data, Request, strict=False).resource_spans or ():
-            origin = records.Origin(_attributes(group.resource and group.resource.attributes))
+            origin = records.Origin(_attributes((group.resource or Described()).attributes))
             for scope in group.scope_spans or group.instrumentation_library_spans or ():
                 found.add(scope.spans or (), _record, origin)
     except (ValueError, RecursionError) as error:
