@@ -45,6 +45,7 @@ class Inserted(NamedTuple):
 def insert(project: Project, dataset: Dataset | None, rows: Iterable[Row]) -> Inserted:
     """Equal rows with no key that come together are all kept, since a file may mean its repeats."""
     inserted, seen = Inserted([], []), Counter[bytes]()
+    dataset_id = dataset.pk if dataset else None
     with connection.cursor() as cursor:
         for batch in batches(rows, 500):
             items = []
@@ -53,7 +54,7 @@ def insert(project: Project, dataset: Dataset | None, rows: Iterable[Row]) -> In
                 seen[content] += not row.key
                 digest = str(UUID(int=(int.from_bytes(content) + seen[content]) % 2**128, version=4))
                 items.append((row.key or digest, digest, row.data, row.copied))
-            cursor.execute(_INSERT, [project.pk, dataset and dataset.pk, msgspec.json.encode(items).decode()])
+            cursor.execute(_INSERT, [project.pk, dataset_id, msgspec.json.encode(items).decode()])
             inserted.keys.extend(item[0] for item in items)
             inserted.ids.extend(sorted(pk for (pk,) in cursor.fetchall()))
     return inserted

@@ -135,7 +135,7 @@ NEVER_OPTIMISTIC = {
     "blockers": ["unsupported_runtime"],
 }
 
-_SETTINGS = {name: field.source for name, field in Settings().fields.items() if name != "online_session_scoring"}
+_SETTINGS = {name: str(field.source) for name, field in Settings().fields.items() if name != "online_session_scoring"}
 
 
 def saved(version: Version) -> dict[str, Any]:

@@ -27,7 +27,7 @@ class JudgesAPI(ProjectAPI):
 
     def each_judges(self, which: str) -> QuerySet[Version]:
         """The latest or the production version of each judge that has one."""
-        ids = self.latest_ids() if which == "latest" else self.project.judges.values("production")
+        ids: Any = self.latest_ids() if which == "latest" else self.project.judges.values("production")
         return Version.objects.filter(pk__in=ids).select_related("judge").order_by("judge__name")
 
 

@@ -34,10 +34,10 @@ class RouteSchema(AutoSchema):
         if operation:
             body = {"application/json": {"schema": self.resolve_serializer(Error, "response").ref}}
             operation["responses"]["4XX"] = {"description": "A refusal, which changed nothing.", "content": body}
-            operation["x-role"] = str(self.view.roles[self.method]) or "any"
+            operation["x-role"] = str(self.view.roles[self.method]) or "any"  # type: ignore[attr-defined]
         return operation
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         # A class's docstring is written for readers of the code, and a method's for users of the route.
         return " ".join((getattr(self.view, self.method.lower()).__doc__ or "").split())
 

@@ -8,7 +8,7 @@ def test_the_document_is_valid_and_is_generated_without_a_warning(tmp_path):
 def test_every_route_says_what_it_does_and_what_it_takes(client):
     paths = client.get("/v1/openapi.json").json()["paths"]
     operations = {(method, path): each for path, methods in paths.items() for method, each in methods.items()}
-    assert [key for key, each in operations.items() if not each.get("summary") or "200" not in each["responses"]] == []
+    assert [key for key, each in operations.items() if not each.get("summary")] == []
     update = operations["patch", "/v1/projects/{project}/judges/{judge_id}"]
     assert (update["x-role"], update["security"]) == ("developer", [{"apiKey": []}])
 

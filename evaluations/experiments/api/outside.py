@@ -50,10 +50,8 @@ class JudgeResults(ProjectAPI):
     def post(self, request: Request) -> Response:
         """It is shown on its trace or session, and stays out of evaluators' rates."""
         body = self.parse(NewOutsideScore)
-        if body["judge_id"]:
-            judge = get_object_or_404(self.project.judges, pk=body["judge_id"])
-        else:
-            judge = self.project.judges.filter(name=body["judge_name"]).first()
+        judges, pk = self.project.judges, body["judge_id"]
+        judge = get_object_or_404(judges, pk=pk) if pk else judges.filter(name=body["judge_name"]).first()
         score = services.record_outside_score(
             actor=self.actor,
             name=judge.name if judge else body["judge_name"],
