@@ -82,6 +82,7 @@ def test_code_is_tested_as_it_is_typed_then_saved_and_compared(stack, project, p
     write(page, "class Evaluator:\n    def evaluate(self, span)\n")
     expect(page.locator("#test-notice")).to_contain_text("evaluator.py, line 2")
     expect(page.locator(".cm-lintRange-error")).not_to_have_count(0)
+    expect(page.locator("#field-names")).to_be_attached()
     page.keyboard.type('span.attributes["llm.mod')
     expect(page.get_by_role("option", name="llm.model_name")).to_be_visible()
 
