@@ -72,4 +72,4 @@ def _opened(path: str) -> Iterator[BinaryIO]:
             return
         with TemporaryFile() as copy:
             shutil.copyfileobj(file, copy)
-            yield copy  # type: ignore[misc]
+            yield copy
