@@ -5,5 +5,6 @@ class SiteConfig(AppConfig):
     name = "judgeweb"
 
     def ready(self) -> None:
-        # Makes ours the Celery app that `shared_task` binds to.
-        import judgeweb.celery  # noqa: F401
+        # These make ours the Celery app that `shared_task` binds to, and register the `any` lookup.
+        import judgeweb.celery
+        import judgeweb.sql  # noqa: F401
