@@ -22,12 +22,13 @@ pages: list[URLResolver] = [
 ]
 
 project_api: list[URLResolver] = [
+    # Routes are tried in order, and applications wait for the guardrail.
+    path("", include("evaluations.live.api")),
     path("", include("judges.api.urls")),
     path("", include("judges.providers.api")),
     path("", include("evaluations.authoring.api")),
     path("", include("evaluations.traces.api_urls")),
     path("", include("evaluations.runs.api")),
-    path("", include("evaluations.live.api")),
     path("", include("evaluations.datasets.api")),
     path("", include("evaluations.experiments.api.urls")),
     path("", include("evaluations.review.api")),

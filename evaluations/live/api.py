@@ -55,10 +55,12 @@ class CheckReplySerializer(serializers.Serializer):
 
 class Check(ProjectAPI):
     roles = {"POST": Role.INGEST}
+    # Shared, because a new serializer copies all its fields, which takes longer than the judge does.
+    reader = CheckSerializer()
 
     @extend_schema(summary="Judge a reply before it is sent", request=CheckSerializer, responses=CheckReplySerializer)
     def post(self, request: Request) -> Response:
-        body = self.parse(CheckSerializer)
+        body = self.reader.run_validation(request.data)
         results = [
             {
                 "judge": checked.judge,

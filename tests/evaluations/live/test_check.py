@@ -70,6 +70,8 @@ def test_another_projects_judge_is_unknown(make_judge, other_project):
     assert result["explanation"] == "There is no evaluator “rivals”."
 
 
-@pytest.mark.parametrize("body", [{"judges": [], "span": {"attributes": {}}}, {"judges": ["a"]}, {"judges": ["\0"]}])
+@pytest.mark.parametrize(
+    "body", [{"judges": [], "span": {"attributes": {}}}, {"judges": ["a"]}, ["a"], {"judges": ["\0"]}]
+)
 def test_a_bad_body_is_refused(api, body):
     assert api.post("check", body).status_code == 422
