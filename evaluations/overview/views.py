@@ -22,7 +22,7 @@ from evaluations.scoring.totals import Totals
 from evaluations.traces.models import Span
 from judges.filters import syntax
 from judges.models import Version
-from judges.pages.lookup import find_judge, find_version
+from judges.pages.lookup import find_judge, shown_version
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
 
@@ -60,9 +60,8 @@ def home(request: PageRequest) -> HttpResponse:
 @page(Role.VIEWER)
 def overview(request: PageRequest, judge_id: UUID) -> HttpResponse:
     judge = find_judge(request, judge_id)
-    chosen = request.GET.get("version")
-    version = find_version(judge, chosen) if chosen or not judge.production else judge.production
-    lineage = [version.pk] if chosen else judge.lineage or [version.pk]
+    version = shown_version(request, judge)
+    lineage = [version.pk] if request.GET.get("version") else judge.lineage or [version.pk]
     promotions = list(judge.promotions.select_related("before", "after").defer("evidence").order_by("-pk")[:50])
     context: dict[str, Any] = {
         "judge": judge,
@@ -95,8 +94,8 @@ def overview(request: PageRequest, judge_id: UUID) -> HttpResponse:
 @page(Role.VIEWER)
 def results(request: PageRequest, judge_id: UUID) -> HttpResponse:
     judge = find_judge(request, judge_id)
-    chosen, label, status = (request.GET.get(name, "") for name in ("version", "label", "status"))
-    version = find_version(judge, chosen) if chosen or not judge.production else judge.production
+    label, status = request.GET.get("label", ""), request.GET.get("status", "")
+    version = shown_version(request, judge)
     found = version.results.filter(unit_time__isnull=False)
     part, value = "status", ""
     if label:

@@ -16,6 +16,7 @@ from evaluations.scoring import selection
 from evaluations.scoring.models import Status
 from judges.filters.syntax import FilterError
 from judges.models import ScoreType, Version
+from judges.runtime.verdicts import meets_threshold
 
 ENOUGH_LABELS = 20
 SIGNIFICANCE = 0.05
@@ -169,8 +170,7 @@ class Agreement:
 
     def _by_threshold(self, score: Any) -> str:
         spec = self.version.spec
-        meets = score >= spec.threshold if spec.higher_is_better else score <= spec.threshold
-        return spec.outputs[not meets].name
+        return spec.outputs[not meets_threshold(spec, score)].name
 
 
 @dataclass

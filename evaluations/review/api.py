@@ -1,7 +1,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
@@ -14,9 +13,9 @@ from evaluations.review.agreement import Agreement, Gain
 from evaluations.review.comparison import Comparison
 from evaluations.review.models import Gates
 from evaluations.traces.models import Session, Span, Trace
+from judges.api.views import JudgesAPI
 from judges.models import Judge, Number, Version
 from judgeweb.accounts.models import Project, Role
-from judgeweb.api import ProjectAPI
 from judgeweb.errors import Invalid
 
 MAX_REVIEWS = 1000
@@ -41,16 +40,13 @@ class GatesSerializer(serializers.ModelSerializer):
         fields = ["min_agreement", "no_regressions", "max_error_rate", "max_changed"]
 
 
-class JudgeAPI(ProjectAPI):
-    def judge(self, judge_id: UUID) -> Judge:
-        return get_object_or_404(self.project.judges, pk=judge_id)
-
+class VersionsAPI(JudgesAPI):
     def named_version(self, judge: Judge, parameter: str, default: Version | None) -> Version:
         number = self.request.query_params.get(parameter)
         return judge.version(Number.parse(number)) if number else default or judge.latest()
 
 
-class Compare(JudgeAPI):
+class Compare(VersionsAPI):
     roles = {"GET": Role.VIEWER}
 
     @extend_schema(
@@ -67,7 +63,7 @@ class Compare(JudgeAPI):
         return Response({"from": str(before), "to": str(after)} | Comparison(before, after).as_json())
 
 
-class VersionAgreement(JudgeAPI):
+class VersionAgreement(VersionsAPI):
     roles = {"GET": Role.VIEWER}
 
     @extend_schema(
@@ -84,7 +80,7 @@ class VersionAgreement(JudgeAPI):
         return Response({"version": str(version)} | agreement.as_json() | {"gain_over_production": gain})
 
 
-class Reviews(JudgeAPI):
+class Reviews(JudgesAPI):
     roles = {"POST": Role.DEVELOPER}
 
     @extend_schema(
@@ -102,7 +98,7 @@ class Reviews(JudgeAPI):
         return Response({"stored": services.add_reviews(actor=self.actor, judge=judge, opinions=opinions)})
 
 
-class JudgeGates(JudgeAPI):
+class JudgeGates(JudgesAPI):
     roles = {"GET": Role.VIEWER, "PUT": Role.ADMIN}
 
     @extend_schema(summary="Get a judge's gates", responses=GatesSerializer)

@@ -11,7 +11,7 @@ from evaluations.runs import costs, services
 from evaluations.runs.forms import ResumeForm, RunForm
 from evaluations.runs.models import Run
 from judges import scoring
-from judges.pages.lookup import find_judge, find_version
+from judges.pages.lookup import find_judge, shown_version
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
 from judgeweb.errors import Invalid
@@ -68,15 +68,14 @@ def change(request: PageRequest, run_id: UUID, service: Callable[..., None]) -> 
 @page(Role.DEVELOPER)
 def new(request: PageRequest, judge_id: UUID) -> HttpResponse:
     judge = find_judge(request, judge_id)
-    initial = {"version": request.GET.get("version") or judge.production or judge.latest()}
-    form = RunForm(judge, request.POST or None, initial=initial)
+    version = shown_version(request, judge)
+    form = RunForm(judge, request.POST or None, initial={"version": version})
     if form.is_valid():
         try:
             return redirect(services.start_run(actor=request.actor, **form.cleaned_data))
         except Invalid as error:
             form.add_error(error.field if error.field in form.fields else None, error.message)
-    paid = scoring.calls_models(find_version(judge, str(initial["version"])))
-    return render(request, "runs/new.html", {"judge": judge, "form": form, "paid": paid})
+    return render(request, "runs/new.html", {"judge": judge, "form": form, "paid": scoring.calls_models(version)})
 
 
 @page(Role.DEVELOPER)

@@ -17,28 +17,10 @@ from evaluations.traces.models import Span, Trace
 from evaluations.traces.records import SpanRecord
 from judges.filters.syntax import parse
 from judges.models import Version
+from judges.runtime.fields import SPAN_KEYS
 from judges.runtime.scoring import reads
 from judges.runtime.types import Unit
 from judgeweb.accounts.models import Project
-
-SPAN_KEYS = (
-    "trace_id",
-    "span_id",
-    "parent_id",
-    "name",
-    "kind",
-    "start_time",
-    "end_time",
-    "latency_ms",
-    "status",
-    "session_id",
-    "environment",
-    "model",
-    "prompt_tokens",
-    "completion_tokens",
-    "input",
-    "output",
-)
 
 _MAX_PICKED_ATTRIBUTES = 50
 _NAMES_A_RESULT = re.compile(rb"(?<![a-z])eval\.")

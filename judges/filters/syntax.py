@@ -11,6 +11,7 @@ from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
+from judges.runtime.fields import ALIASES
 from judgeweb.errors import Invalid
 
 MAX_LENGTH = 20_000
@@ -38,12 +39,6 @@ COLUMNS: dict[str, type] = {
 }
 VERDICT_PARTS: dict[str, type] = {"label": str, "score": float, "passed": bool, "status": str, "explanation": str}
 VERDICT_PREFIXES = {"span": "eval", "trace": "trace_eval", "session": "session_eval"}
-_ALIASES = {
-    "span_kind": "kind",
-    "status_code": "status",
-    "context.trace_id": "trace_id",
-    "context.span_id": "span_id",
-}
 _SCOPES = {prefix: scope for scope, prefix in VERDICT_PREFIXES.items()}
 
 _GRAMMAR = r"""
@@ -225,7 +220,7 @@ def _node(tree: Tree, depth: int) -> Node:
 
 def _field(token: Token) -> tuple[Column | Attribute | Verdict, type | None]:
     column = (token.start_pos or 0) + 1
-    name = _ALIASES.get(token.lower(), token.lower())
+    name = ALIASES.get(token.lower(), token.lower())
     if name in COLUMNS:
         return Column(name), COLUMNS[name]
     path = str(token)[11:] if name.startswith("attributes.") else str(token)

@@ -15,3 +15,9 @@ def find_judge(request: PageRequest, judge_id: UUID) -> Judge:
 def find_version(judge: Judge, number: str | None) -> Version:
     """The latest version, unless a number is given."""
     return judge.version(Number.parse(number)) if number else judge.latest()
+
+
+def shown_version(request: PageRequest, judge: Judge) -> Version:
+    """The version that the address names, or else production, or else the latest."""
+    number = request.GET.get("version")
+    return judge.production if judge.production and not number else find_version(judge, number)

@@ -21,9 +21,8 @@ def downstream(judge: Judge) -> list[Version]:
 
 def check(version: Version) -> None:
     """Refuse a version that waits for a judge that does not exist, or, by any way round, for itself."""
-    for node in (*version.conditions, syntax.parse(version.span_filter)):
-        if any(verdict.version for verdict in syntax.verdicts(node)):
-            raise Invalid("An evaluator's filter follows production: leave out the @version.", field="filter")
+    if any(verdict.version for verdict in syntax.verdicts(*version.conditions, syntax.parse(version.span_filter))):
+        raise Invalid("An evaluator's filter follows production: leave out the @version.", field="filter")
     if not version.upstream:
         return
     own = version.judge.name

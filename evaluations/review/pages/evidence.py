@@ -19,7 +19,7 @@ from evaluations.scoring import selection
 from evaluations.scoring.models import Status
 from judges import scoring
 from judges.models import Version
-from judges.pages.lookup import find_judge, find_version
+from judges.pages.lookup import find_judge, find_version, shown_version
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
 
@@ -53,8 +53,7 @@ def compare(request: PageRequest, judge_id: UUID) -> HttpResponse:
 @page(Role.VIEWER)
 def agreement(request: PageRequest, judge_id: UUID) -> HttpResponse:
     judge = find_judge(request, judge_id)
-    chosen = request.GET.get("version")
-    version = find_version(judge, chosen) if chosen or not judge.production else judge.production
+    version = shown_version(request, judge)
     production = None if version.is_production else judge.production
     context = gathering(request, [version, *filter(None, [production])], labelled_only=True)
     agreed = Agreement(version)
