@@ -82,7 +82,7 @@ def main() -> None:
         assert ended["scored"] == len(mock.requests) == options.spans, ended
         rate, ideal = options.spans / seconds, options.limit / options.delay
         print("Live code evaluator, during the run:", summary(during))
-        print(f"Run: {rate:.1f} verdicts/s, {rate / ideal:.1%} of the ideal {ideal:.0f}, from the request to its end")
+        print(f"Run: {rate:.1f} verdicts/s, {rate / ideal:.1%} of the ideal {ideal:g}, from the request to its end")
         print(
             f"At most {mock.most_in_flight} calls at once; {cpu / options.spans * 1000:.1f} ms of server CPU a verdict"
         )

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from importlib import import_module
 from typing import Any, ClassVar
 
 import httpx2
@@ -173,6 +174,11 @@ def client_for(route: Route) -> Client:
     provider = route.provider
     with _lock:
         return _client(provider.kind, provider.base_url, provider.encrypted_key, provider.may_be_private)
+
+
+def preload(kind: str) -> None:
+    with _lock:
+        import_module("anthropic" if kind == Kind.ANTHROPIC else "openai")
 
 
 @lru_cache(64)
