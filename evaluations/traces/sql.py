@@ -5,7 +5,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from operator import attrgetter
-from typing import Any
 
 import msgspec
 from django.db import connection
@@ -13,7 +12,7 @@ from psycopg.adapt import PyFormat
 
 from evaluations.traces.models import UNIT_IDS, Span
 from evaluations.traces.records import SpanRecord
-from judgeweb.sql import id_array
+from judgeweb.sql import id_array, run
 
 JSONB = b"\x01"
 """This version byte and JSON text are jsonb's wire format, so the JSON columns are written as bytes."""
@@ -54,7 +53,7 @@ def expected_session_ids(project: int, sessions: Collection[str]) -> dict[str, i
         SELECT name, coalesce((SELECT id FROM traces_session WHERE project_id = %s AND session_id = name), nextval(%s))
         FROM json_array_elements_text(%s) AS name
     """
-    return dict(_run(statement, project, UNIT_IDS, _json(sessions))) if sessions else {}
+    return dict(run(statement, project, UNIT_IDS, _json(sessions))) if sessions else {}
 
 
 def create_or_lock_traces(project: int, summaries: Sequence[object]) -> dict[str, int]:
@@ -67,7 +66,7 @@ def create_or_lock_traces(project: int, summaries: Sequence[object]) -> dict[str
         ON CONFLICT (project_id, trace_id) DO UPDATE SET span_count = 0 WHERE false
         RETURNING trace_id, id
     """
-    return dict(_run(statement, project, _json(summaries)))
+    return dict(run(statement, project, _json(summaries)))
 
 
 def stored_traces(project: int, trace_ids: Collection[str]) -> list[tuple[str, int, str | None]]:
@@ -77,7 +76,7 @@ def stored_traces(project: int, trace_ids: Collection[str]) -> list[tuple[str, i
         FROM json_array_elements_text(%s) AS name,
             LATERAL (SELECT * FROM traces_trace WHERE project_id = %s AND trace_id = name LIMIT 1) AS trace
     """
-    return _run(statement, _json(list(trace_ids)), project)
+    return run(statement, _json(list(trace_ids)), project)
 
 
 def extend_traces(summaries: dict[int, object]) -> None:
@@ -95,7 +94,7 @@ def extend_traces(summaries: dict[int, object]) -> None:
         WHERE old.id = entry.key::bigint AND old.id = ANY(%s::bigint[])
     """
     if summaries:
-        _run(statement, _json(summaries), id_array(summaries))
+        run(statement, _json(summaries), id_array(summaries))
 
 
 def extend_sessions(project: int, changes: Sequence[object]) -> dict[str, int]:
@@ -113,7 +112,7 @@ def extend_sessions(project: int, changes: Sequence[object]) -> dict[str, int]:
             changed_at = statement_timestamp()
         RETURNING session_id, id
     """
-    return dict(_run(statement, UNIT_IDS, project, _json(changes)))
+    return dict(run(statement, UNIT_IDS, project, _json(changes)))
 
 
 def move_traces(moves: dict[int, int]) -> None:
@@ -121,7 +120,7 @@ def move_traces(moves: dict[int, int]) -> None:
         UPDATE traces_trace SET in_session_id = (%s::jsonb ->> id::text)::bigint WHERE id = ANY(%s::bigint[])
     """
     if moves:
-        _run(statement, _json(moves), id_array(moves))
+        run(statement, _json(moves), id_array(moves))
 
 
 def hand_down_sessions(sessions: dict[int, str | None]) -> None:
@@ -129,7 +128,7 @@ def hand_down_sessions(sessions: dict[int, str | None]) -> None:
         UPDATE traces_span SET session_id = %s::jsonb ->> in_trace_id::text
         WHERE in_trace_id = ANY(%s::bigint[]) AND session_id IS NULL
     """
-    _run(statement, _json(sessions), id_array(sessions))
+    run(statement, _json(sessions), id_array(sessions))
 
 
 def stored_spans(traces_and_span_ids: Sequence[tuple[int, str]]) -> Iterable[Span]:
@@ -143,15 +142,15 @@ def stored_spans(traces_and_span_ids: Sequence[tuple[int, str]]) -> Iterable[Spa
 
 def delete_spans(ids: list[int]) -> None:
     """Make room for new copies under the same ids. The ORM would also delete what refers to them."""
-    _run("DELETE FROM traces_span WHERE id = ANY(%s::bigint[])", id_array(ids))
+    run("DELETE FROM traces_span WHERE id = ANY(%s::bigint[])", id_array(ids))
 
 
 def announce(project: int, span_ids: list[int]) -> None:
-    _run("INSERT INTO traces_arrival (project_id, span_ids) VALUES (%s, %s)", project, id_array(span_ids))
+    run("INSERT INTO traces_arrival (project_id, span_ids) VALUES (%s, %s)", project, id_array(span_ids))
 
 
 def take_ids(count: int) -> list[int]:
-    return _run("SELECT ARRAY(SELECT nextval(%s) FROM generate_series(1, %s))", UNIT_IDS, count)[0][0]
+    return run("SELECT ARRAY(SELECT nextval(%s) FROM generate_series(1, %s))", UNIT_IDS, count)[0][0]
 
 
 def copy_spans(rows: list[tuple[SpanRecord, tuple]]) -> None:
@@ -169,9 +168,3 @@ def copy_spans(rows: list[tuple[SpanRecord, tuple]]) -> None:
 
 def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
-
-
-def _run(statement: str, *parameters: Any) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(statement, parameters)
-        return cursor.fetchall() if cursor.description else []
