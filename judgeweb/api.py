@@ -108,6 +108,7 @@ class ProjectAPI(APIView):
     def parse(self, serializer: type[serializers.Serializer], data: Any = None) -> dict[str, Any]:
         """The valid content of the body, or of `data`."""
         form = serializer(data=self.request.data if data is None else data)
+        _check_lengths(form, form.initial_data)
         form.is_valid(raise_exception=True)
         return form.validated_data
 
@@ -132,6 +133,17 @@ class ProjectAPI(APIView):
             case OperationalError() | InterfaceError():
                 return error_reply(503, "unavailable", "The database is not available.", {"Retry-After": "1"})
         raise exc
+
+
+def _check_lengths(field: serializers.Field, value: Any, path: str = "") -> None:
+    """DRF looks at a list's length only after it has validated every item, however many there are."""
+    if isinstance(field, serializers.Serializer) and isinstance(value, dict):
+        for name, part in field.fields.items():
+            _check_lengths(part, value.get(name), f"{path}.{name}".lstrip("."))
+    elif isinstance(field, serializers.ListField) and isinstance(value, list):
+        longest = field.max_length
+        if longest is not None and len(value) > longest:
+            raise Invalid(field.error_messages["max_length"].format(max_length=longest), field=path)
 
 
 def error_reply(status: int, code: str, message: str, headers: dict[str, str] | None = None) -> Response:

@@ -2,11 +2,16 @@
 
 import json
 import math
+import re
 from typing import Any
 
 import msgspec
 
 MAX_DEPTH = 32
+MAX_CONTAINERS = 6_000_000
+"""Objects and arrays. Written in two bytes, each takes some 70 in memory."""
+
+_TEXT = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 class TooDeep(ValueError):
@@ -47,6 +52,8 @@ def number(value: float) -> float | str:
 
 def loads(text: str | bytes) -> Any:
     """Parse JSON as SDKs write it. Raises ValueError."""
+    if len(text) > 2 * MAX_CONTAINERS:
+        _check_containers(text.encode(errors="replace") if isinstance(text, str) else text)
     try:
         try:
             return msgspec.json.decode(text)
@@ -55,3 +62,13 @@ def loads(text: str | bytes) -> Any:
             return json.loads(text)
     except RecursionError:
         raise TooDeep from None
+
+
+def _check_containers(text: bytes) -> None:
+    """The first count is quick, and too high by the brackets inside strings."""
+
+    def too_many(data: bytes) -> bool:
+        return data.count(b"}") + data.count(b"]") > MAX_CONTAINERS
+
+    if too_many(text) and too_many(_TEXT.sub(b"", text)):
+        raise ValueError(f"it has more objects and arrays than the limit of {MAX_CONTAINERS:,}")

@@ -79,7 +79,8 @@ def _batches(traces: QuerySet[Trace]) -> Iterator[list[int]]:
     while rows := list(
         rest.order_by("start_time", "id").values_list("start_time", "id", "span_count")[:TRACES_AT_ONCE]
     ):
-        ids, spans = [], 0
+        ids: list[int] = []
+        spans = 0
         for time, pk, count in rows:
             if ids and spans + count > SPANS_AT_ONCE:
                 break
