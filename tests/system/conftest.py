@@ -1,0 +1,1 @@
+from tests.system.world import world  # noqa: F401
