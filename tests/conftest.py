@@ -16,7 +16,7 @@ for name in ("JUDGEWEB_URL", "JUDGEWEB_SECRET_KEY", "JUDGEWEB_DEBUG", "EMAIL_URL
 os.environ["JUDGEWEB_HOME"] = tempfile.mkdtemp(prefix="judgeweb-test-")
 os.environ["DJANGO_SETTINGS_MODULE"] = "judgeweb.settings"
 # No worker listens here. Tests that need one use the `stack` fixture.
-settings.CELERY_BROKER_URL = "memory://"
+settings.CELERY_BROKER_URL, settings.CELERY_BROKER_TRANSPORT = "memory://", None
 settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 settings.DATABASES["default"]["TEST"] = {"NAME": f"test_judgeweb_{os.getpid()}"}
 django.setup()

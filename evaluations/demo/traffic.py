@@ -13,7 +13,7 @@ RIVALS = ("Globex", "Initech", "Hooli", "Umbrella Outfitters")
 
 _SYSTEM = "You are the support agent of Acme Outdoor. Answer from the policy, be brief, and never name another shop."
 _ITEMS = ("tent", "rain jacket", "pair of boots", "sleeping bag", "head torch", "backpack", "camp stove", "umbrella")
-_TOPICS = (
+_TOPICS: tuple[tuple[tuple[str, ...], list[str], str, str], ...] = (
     (
         ("Where is my {item}? I ordered it last week, order {order}.", "Order {order} still says pending. Any news?"),
         ["lookup_order"],
@@ -124,5 +124,6 @@ class _Trace:
             start_time=start,
             end_time=self.clock,
             resource=self.resource,
-            **{"status": "OK"} | fields,
+            status=fields.pop("status", "OK"),
+            **fields,
         )

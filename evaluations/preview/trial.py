@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evaluations.scoring import selection, services
 from evaluations.scoring.models import Result
@@ -48,8 +48,8 @@ def _production(draft: Version, units: dict[int, int]) -> dict[int, Outcome]:
     if production is None or production.scope != draft.scope:
         return {}
     results = Result.objects.filter(version=production, unit_id__any=list(units))
-    rows = results.values_list("unit_id", "revision", "status", "label", "score", "passed", "explanation")
-    known = {pk: Outcome(*verdict) for pk, revision, *verdict in rows if revision >= units[pk]}
+    rows: Any = results.values_list("unit_id", "revision", "status", "label", "score", "passed", "explanation")
+    known = {row[0]: Outcome(*row[2:]) for row in rows if row[1] >= units[row[0]]}
     lacking = frozenset(unit for unit in units.items() if unit[0] not in known)
     if not lacking or scoring.calls_models(production):
         return known

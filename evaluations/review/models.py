@@ -35,7 +35,7 @@ class Review(models.Model):
         constraints = [models.UniqueConstraint(fields=["judge", "unit_id", "reviewer"], name="one_label_per_person")]
 
 
-def _percentage() -> models.FloatField:
+def _percentage() -> "models.FloatField[float | None, float | None]":
     return models.FloatField(null=True, blank=True, validators=[MinValueValidator(0), MaxValueValidator(100)])
 
 

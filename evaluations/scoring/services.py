@@ -60,7 +60,7 @@ class Scored:
 
     def counts(self) -> Counter[tuple[str, str]]:
         fresh = Counter((judged.outcome.status, judged.outcome.label) for judged in self.fresh)
-        return Counter(self.kept.values()) + fresh  # type: ignore[return-value]
+        return Counter(self.kept.values()) + fresh
 
     def ids_with(self, status: str) -> list[int]:
         fresh = [judged.unit_id for judged in self.fresh if judged.outcome.status == status]

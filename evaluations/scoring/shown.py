@@ -24,7 +24,7 @@ class Shown(msgspec.Struct, gc=False):
 
 def lineage(project: Project) -> list[Version]:
     """Every version that is or has been in production, by its judge's name and then most recent first."""
-    ids = project.judges.order_by().annotate(version=Func("lineage", function="unnest")).values("version")
+    ids = project.judges.order_by().annotate(member=Func("lineage", function="unnest")).values("member")
     versions = Version.objects.filter(pk__in=ids).select_related("judge").defer("action_groups", "triggers")
     return sorted(versions, key=lambda version: (version.judge.name, version.judge.lineage.index(version.pk)))
 

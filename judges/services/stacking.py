@@ -29,7 +29,7 @@ def check(version: Version) -> None:
     versions = current_versions(version.judge.project) | {own: version}
     if unknown := version.upstream - versions.keys():
         raise Invalid(f"There is no evaluator “{min(unknown)}”.", field="filter")
-    paths, seen = [[own]], set()
+    paths, seen = [[own]], set[str]()
     for path in paths:
         for name in sorted((versions[path[-1]].upstream & versions.keys()) - seen):
             if name == own:

@@ -35,9 +35,10 @@ def queue(request: PageRequest, judge_id: UUID) -> HttpResponse:
     name = next((source for source in queues.QUEUES if source == request.GET.get("queue")), Source.SAMPLE)
     version, other = _versions(request, judge, name)
     if request.method == "POST":
-        unit_id = _label(request, judge, version.scope, _number(request.POST.get("unit")) or 0, name)
+        labelled = _number(request.POST.get("unit"))
+        _label(request, judge, version.scope, labelled, name)
         query = request.GET.copy()
-        query["answered"] = query["before"] = str(unit_id)
+        query["answered"] = query["before"] = str(labelled)
         return redirect(f"{request.path}?{query.urlencode()}")
     reviewer = services.reviewer_name(request.actor)
     mine = judge.reviews.filter(reviewer=reviewer)
@@ -99,13 +100,12 @@ def _choices(version: Version) -> list[dict[str, Any]]:
     return [declared.get(name, {"name": name, "passes": None}) for name in services.choices(version)]
 
 
-def _label(request: PageRequest, judge: Judge, scope: str, unit_id: int, source: str) -> int:
+def _label(request: PageRequest, judge: Judge, scope: str, unit_id: int, source: str) -> None:
     get_object_or_404(selection.units(request.project, scope).only("pk"), pk=unit_id)
     value = request.POST.get("label") or request.POST.get("score", "")
     opinion = Opinion(scope, unit_id, value, request.POST.get("note", ""))
     services.add_reviews(actor=request.actor, judge=judge, opinions=[opinion], source=source)
-    return unit_id
 
 
-def _number(text: str | None) -> int | None:
-    return int(text[:18]) if text and text.isdecimal() else None
+def _number(text: str | None) -> int:
+    return int(text[:18]) if text and text.isdecimal() else 0
