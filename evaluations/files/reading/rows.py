@@ -35,6 +35,7 @@ def filled(cells: list[str]) -> int:
 
 def find_header(rows: list[list[str]], known: Collection[str]) -> tuple[int, int]:
     """The index of the header among a table's first rows, which may include a title, and how many names we know."""
+    rows = [cells[:MAX_COLUMNS] for cells in rows]
     widths = sorted(map(filled, rows))
     usual = widths[len(widths) * 3 // 4] if rows else 0
     first = next((index for index, cells in enumerate(rows) if filled(cells) >= usual), 0)
