@@ -14,6 +14,10 @@ class RetentionSerializer(serializers.Serializer):
     days = serializers.IntegerField(allow_null=True, help_text="Null keeps everything.")
 
 
+class DeletedTraceSerializer(serializers.Serializer):
+    deleted_count = serializers.IntegerField()
+
+
 class Retention(ProjectAPI):
     roles = {"GET": Role.VIEWER, "PUT": Role.ADMIN}
 
@@ -30,10 +34,10 @@ class Retention(ProjectAPI):
 class OneTrace(browse.OneTrace):
     roles = {**browse.OneTrace.roles, "DELETE": Role.ADMIN}
 
-    @extend_schema(summary="Delete a trace with its spans, results and labels", responses={204: None})
+    @extend_schema(summary="Delete a trace with its spans, results and labels", responses=DeletedTraceSerializer)
     def delete(self, request: Request, trace_id: str) -> Response:
         services.delete_trace(actor=self.actor, trace_id=trace_id)
-        return Response(status=204)
+        return Response({"deleted_count": 1})
 
 
 urlpatterns = [path("retention", Retention.as_view()), path("traces/<str:trace_id>", OneTrace.as_view())]

@@ -26,7 +26,7 @@ from evaluations.traces.ingest import ingest
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role
 from judgeweb.api import BearerKey, ProjectAPI, error_reply
-from judgeweb.errors import Invalid, Refused, TooLarge
+from judgeweb.errors import Forbidden, Invalid, Refused, TooLarge
 
 PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
@@ -96,7 +96,7 @@ class Export(ProjectAPI):
             reply = error_reply(503, "unavailable", "The database cannot store spans now.", {"Retry-After": "1"})
         else:
             reply = super().handle_exception(exc)
-            if isinstance(exc, Refused) and hasattr(self, "project"):
+            if isinstance(exc, Refused) and not isinstance(exc, Forbidden):
                 self._count(refused=1)
         if not self.media_type.endswith("protobuf"):
             return reply

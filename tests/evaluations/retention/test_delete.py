@@ -49,7 +49,7 @@ def test_a_deleted_trace_is_quoted_nowhere(api, admin, project, make_spans, make
     project.outside_scores.create(scope="trace", target=span.trace_id, explanation=SECRET)
     assert len([name for name, found in rows().items() if SECRET in str(found)]) >= 5
 
-    assert api.delete(f"traces/{span.trace_id.upper()}").status_code == 204
+    assert api.delete(f"traces/{span.trace_id.upper()}").json() == {"deleted_count": 1}
     assert [name for name, found in rows().items() if SECRET in str(found)] == []
     assert not project.cached_replies.exists()
     assert set(Result.objects.values_list("unit_id", flat=True)) == {other.pk, other.in_trace_id}
