@@ -18,7 +18,7 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "judgeweb.settings"
 # No worker listens here. Tests that need one use the `stack` fixture.
 settings.CELERY_BROKER_URL, settings.CELERY_BROKER_TRANSPORT = "memory://", None
 settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-settings.DATABASES["default"]["TEST"] = {"NAME": f"test_judgeweb_{os.getpid()}"}
+settings.DATABASES["default"].setdefault("TEST", {})["NAME"] = f"test_judgeweb_{os.getpid()}"
 django.setup()
 
 pytest_plugins = [
