@@ -38,6 +38,7 @@ TUNING = {
     "jit": "off",
     # Bulk ingest would otherwise spend its time in back-to-back checkpoints.
     "wal_buffers": "16MB",
+    "wal_init_zero": "off",
     "max_wal_size": "2GB",
     "checkpoint_timeout": "10min",
     # Spans and results are mostly only inserted; vacuuming them early keeps index-only scans and statistics good.

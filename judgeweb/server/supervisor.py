@@ -38,6 +38,8 @@ class Child:
         sys.stdout.flush()
         # The collector writes to each object that it visits, which would copy the shared pages into every child.
         gc.freeze()
+        # A batch of spans is thousands of objects, none in a cycle. By default every 700 would start a collection.
+        gc.set_threshold(20_000)
         parent = os.getpid()
         self.started = time.monotonic()
         self.pid = os.fork()

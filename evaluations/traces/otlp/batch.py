@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from evaluations.traces.records import BadSpan, Origin, SpanRecord
@@ -16,6 +16,8 @@ MAX_SPAN_BYTES = 16 * MB
 MAX_SPANS = 100_000
 MAX_RESOURCE_BYTES = 256 * MB
 STATUSES = {1: "OK", 2: "ERROR"}
+
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 
 class Oversized(BadSpan):
@@ -69,7 +71,7 @@ def parent_id(raw: bytes) -> str | None:
 
 
 def moment(nanoseconds: int) -> datetime:
-    return datetime.fromtimestamp(nanoseconds // 1000 / 1e6, UTC)
+    return _EPOCH + _MICROSECOND * (nanoseconds // 1000)
 
 
 def start_time(nanoseconds: int) -> datetime:
