@@ -1,6 +1,5 @@
 """Starting, stopping and resuming runs."""
 
-import os
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -22,9 +21,10 @@ from judgeweb.errors import Conflict, Invalid
 from judgeweb.sql import id_array
 from judgeweb.work import ring, workers_alive
 
-CHUNK_SIZE = {False: 2_500, True: 64}
-THREADS = {False: min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 2, 4), True: 8}
-"""Both by whether the version calls models: such runs wait on the network, the others use a core."""
+CHUNK_SIZE = {False: 5_000, True: 64}
+THREADS = {False: 4, True: 8}
+"""Both by whether the version calls models: such runs wait on the network. The others take turns with the database
+and the sandbox, and four keep a worker and its second core busy."""
 
 
 def selected(run: Run) -> QuerySet:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any
 
 import msgspec
 from django.db import IntegrityError, connection, transaction
@@ -14,6 +15,7 @@ from django.db.models.functions import Coalesce
 from evaluations.datasets.models import Example
 from evaluations.keeping import keep_units
 from evaluations.scoring import selection, units
+from evaluations.scoring.fetching import fetch
 from evaluations.scoring.models import Result
 from judges import scoring
 from judges.models import Version
@@ -24,6 +26,8 @@ from judgeweb.work import release_connection
 BATCH_BYTES = 16_000_000
 
 NOTHING_TO_SEE = Outcome("skipped", explanation="It has no finished span that this evaluator sees.")
+
+_STATUS_AND_LABEL = attrgetter("outcome.status", "outcome.label")
 
 
 def _bytes(function: str, column: str) -> Coalesce:
@@ -38,7 +42,7 @@ _SIZES: dict[str, Any] = {
 }
 
 
-class Judged(NamedTuple):
+class Judged(msgspec.Struct, gc=False):
     unit_id: int
     revision: int
     unit_time: datetime | None
@@ -59,7 +63,7 @@ class Scored:
     unreached: list[int] = field(default_factory=list)
 
     def counts(self) -> Counter[tuple[str, str]]:
-        fresh = Counter((judged.outcome.status, judged.outcome.label) for judged in self.fresh)
+        fresh = Counter(map(_STATUS_AND_LABEL, self.fresh))
         return Counter(self.kept.values()) + fresh
 
     def ids_with(self, status: str) -> list[int]:
@@ -143,7 +147,7 @@ def store(scored: Scored) -> list[Judged]:
     model = Example if scored.scope == Example.scope else selection.MODELS[scored.scope]
     left = keep_units(scored.version.judge.project_id, model, [judged.unit_id for judged in scored.fresh])
     # One order for every writer, so that two of them cannot deadlock.
-    rows = sorted((judged for judged in scored.fresh if judged.unit_id in left), key=lambda judged: judged.unit_id)
+    rows = sorted([judged for judged in scored.fresh if judged.unit_id in left], key=attrgetter("unit_id"))
     contested = scored.replaces
     while rows:
         try:
@@ -163,14 +167,14 @@ def _headers(scope: str, ids: Collection[int]) -> list[tuple[int, int, datetime 
         found: Any = Example.objects.annotate(start_time=Value(None, DateTimeField()))
     else:
         found = selection.MODELS[scope].objects
-    return list(found.filter(id__any=ids).values_list("pk", "revision", "start_time", _SIZES[scope]))
+    return fetch(found.filter(id__any=ids).values_list("pk", "revision", "start_time", _SIZES[scope]))
 
 
 def _existing(version: Version, ids: Collection[int], *, lock: bool = False) -> dict[int, tuple[int, str, str]]:
     found = Result.objects.filter(version=version, unit_id__any=ids)
     if lock:
         found = found.select_for_update().order_by("unit_id")
-    return {row[0]: row[1:] for row in found.values_list("unit_id", "revision", "status", "label")}
+    return {row[0]: row[1:] for row in fetch(found.values_list("unit_id", "revision", "status", "label"))}
 
 
 def _outdated(result: tuple[int, str, str], revision: int, redo: Collection[str]) -> bool:
@@ -207,8 +211,9 @@ def _copy(version: Version, rows: list[Judged]) -> None:
     version_id = version.pk
     with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
         copy.set_types(["int4", "int8", "int4", "timestamptz", "text", "text", "float8", "bool", "text", "bytea"])
-        for pk, revision, time, outcome in rows:
+        for row in rows:
+            outcome = row.outcome
             # A binary jsonb is a version byte, then the text.
             metadata = b"\x01" + msgspec.json.encode(outcome.metadata) if outcome.metadata else None
             verdict = (outcome.status, outcome.label, outcome.score, outcome.passed, outcome.explanation)
-            copy.write_row((version_id, pk, revision, time, *verdict, metadata))
+            copy.write_row((version_id, row.unit_id, row.revision, row.unit_time, *verdict, metadata))

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from django.db.models import Func
 
+from evaluations.scoring.fetching import fetch
 from evaluations.scoring.models import Result, Status
 from judges.filters.syntax import VERDICT_PREFIXES
 from judges.models import Version
@@ -39,7 +40,7 @@ def results(versions: list[Version], unit_ids: Collection[int]) -> dict[int, dic
     rows = Result.objects.filter(version__in=rank, unit_id__any=unit_ids).values_list(
         "version", "unit_id", "status", "label", "score", "passed", "explanation"
     )
-    for row in sorted(rows, key=lambda row: rank[row[0]]):
+    for row in sorted(fetch(rows), key=lambda row: rank[row[0]]):
         position = rank[row[0]]
         shown[row[1]].setdefault(names[position], Shown(versions[position], *row[2:]))
     return shown

@@ -13,6 +13,7 @@ from django.db.models.functions import Cast, Coalesce
 from evaluations.datasets.models import Example
 from evaluations.scoring import selection, shown
 from evaluations.scoring.compiler import SUPPLIED_ATTRIBUTES
+from evaluations.scoring.fetching import fetch
 from evaluations.traces.models import Span, Trace
 from evaluations.traces.records import SpanRecord
 from judges.filters.syntax import parse
@@ -83,18 +84,23 @@ def _spans(found: QuerySet, keys: frozenset[str] | None, also: str | None = None
     columns = [key for key in SPAN_KEYS if key in wanted] + ([also] if also else [])
     times = [key for key in columns if key.endswith("_time")]
     attributes = Cast("attributes", TextField()) if whole else _picked(picked)
-    loaded = {}
-    for pk, text, *values in found.annotate(json=attributes).values_list("pk", "json", *columns):
-        span = loaded[pk] = dict(zip(columns, values, strict=False))
-        sent = span["attributes"] = _decode(text)
-        for key in times:
+    rows = fetch(found.annotate(json=attributes).values_list(*columns, "json", "pk"))
+    # A pass for each step: this is a run's hottest code, and most judges need few of them.
+    loaded = {row[-1]: {"attributes": _decode(row[-2])} for row in rows}
+    for position, key in enumerate(columns):
+        for span, row in zip(loaded.values(), rows, strict=True):
+            span[key] = row[position]
+    for key in times:
+        for span in loaded.values():
             span[key] = span[key].isoformat(timespec="microseconds")
-        if whole:
-            for key, column in SUPPLIED_ATTRIBUTES.items():
-                if span[column] is not None:
-                    sent.setdefault(key, span[column])
-        elif None in sent.values():
-            span["attributes"] = {key: value for key, value in sent.items() if value is not None}
+    for key, column in SUPPLIED_ATTRIBUTES.items() if whole else ():
+        for span in loaded.values():
+            if span[column] is not None:
+                span["attributes"].setdefault(key, span[column])
+    for key in () if whole else picked:
+        for span in loaded.values():
+            if span["attributes"][key] is None:
+                del span["attributes"][key]
     return loaded
 
 
