@@ -103,7 +103,7 @@ def measure(stack: Stack, project: Project, seed: int) -> None:
         "Evaluator: editor": page(own + "edit/"),
         "Span list": page("spans/"),
         "Span list: deep page": page("spans/", cursor=deep),
-        "Span list: by label": where(lambda: f"eval.{draw.choice(['rivals', 'lisbon', 'payout'])}.label = 'flagged'"),
+        "Span list: by label": where(lambda: f"eval.{draw.choice(['rivals', 'lisbon', 'refund'])}.label = 'flagged'"),
         "Span list: by a status that none has": where(lambda: "eval.rivals.status = 'failed'"),
         "Span list: by trace id": where(lambda: f"trace_id = '{draw.choice(spans)[1]}'"),
         "Trace list": page("spans/?scope=trace"),

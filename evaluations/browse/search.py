@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from django.db.models import Q, QuerySet
 
 from evaluations.scoring import selection
+from judges.filters.syntax import Column, Test, Verdict, parse
 from judgeweb.accounts.models import Project
 from judgeweb.errors import Invalid
 from judgeweb.sql import TooSlow, time_limit
@@ -15,6 +16,7 @@ from judgeweb.sql import TooSlow, time_limit
 FIRST_STRETCH = 10_000
 GROWTH = 4
 
+_INDEXED_PARTS = ("label", "status")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -73,11 +75,13 @@ def search(
     reached = Position.parse(cursor) if cursor else None
     deadline = monotonic() + seconds
     found: list[Position] = []
-    stretch, allowed = FIRST_STRETCH, seconds
+    stretch, allowed, by_stretches = FIRST_STRETCH, seconds, bool(filter)
     while allowed > 0.001:
         try:
             with time_limit(allowed):
-                edge = next(iter(_positions(everything, reached)[stretch - 1 : stretch]), None) if filter else None
+                edge = (
+                    next(iter(_positions(everything, reached)[stretch - 1 : stretch]), None) if by_stretches else None
+                )
                 within = matches.filter(Position(*edge).not_older()) if edge else matches
                 found += [Position(*row) for row in _positions(within, reached)[: limit + 1 - len(found)]]
         except TooSlow:
@@ -87,7 +91,16 @@ def search(
         if len(found) > limit or edge is None:
             return Page([unit.pk for unit in found[:limit]], found[limit - 1] if len(found) > limit else None)
         reached, stretch, allowed = Position(*edge), stretch * GROWTH, deadline - monotonic()
+        by_stretches = not _has_an_index(filter)
     return Page([unit.pk for unit in found], reached, stopped=True)
+
+
+def _has_an_index(filter: str) -> bool:
+    """Whether the rest of history can be searched at once: by a trace's id, or by a verdict that has proved rare."""
+    test = parse(filter)
+    if not isinstance(test, Test) or test.operator != "=" or test.negated:
+        return False
+    return test.field == Column("trace_id") or (isinstance(test.field, Verdict) and test.field.part in _INDEXED_PARTS)
 
 
 def _positions(units: QuerySet, after: Position | None) -> QuerySet:

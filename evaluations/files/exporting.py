@@ -51,8 +51,10 @@ def export_units(
 
 def _pages(found: QuerySet, size: int) -> Iterator[list[int]]:
     ordered = rest = found.order_by(*selection.NEWEST_FIRST).values_list("start_time", "id")
-    while page := list(rest[:size]):
-        yield [pk for _, pk in page]
+    # Finding the next few of a rare verdict can cost as much as finding them all.
+    while page := list(rest[: size * 100]):
+        for first in range(0, len(page), size):
+            yield [pk for _, pk in page[first : first + size]]
         rest = ordered.filter(LessThan(_row("start_time", "id"), _row(*map(Value, page[-1]))))
 
 

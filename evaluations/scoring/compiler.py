@@ -97,6 +97,9 @@ class Compiler:
             values = (*values, *{declared.get(value.casefold(), value) for value in values} - set(values))
         elif verdict.part == "status":
             values = tuple(value.lower() for value in values)
+            if test.operator == "=" and (Status.SCORED in values) == test.negated:
+                # Says nothing new, but the index is on the label.
+                results = results.filter(label="")
         return Q(Exists(results.filter(_compare(F(verdict.part), test, values))))
 
     @cached_property

@@ -104,8 +104,7 @@ def ingest(*, project: Project, records: Iterable[SpanRecord], live: bool = True
         finished = _write_spans(project, deliveries)
         # Sessions come last because many deliveries may share one, and its lock is held until the commit.
         _join_sessions(project, deliveries, session_ids)
-        if live and finished:
-            sql.announce(project.pk, finished)
+        if live and finished and sql.announce(project.pk, finished):
             ring("evaluations.live.tasks.dispatch", project.pk)
         written = sum(len(delivery.spans) for delivery in deliveries)
         replaced = sum(len(delivery.replacing) for delivery in deliveries)

@@ -145,8 +145,13 @@ def delete_spans(ids: list[int]) -> None:
     run("DELETE FROM traces_span WHERE id = ANY(%s::bigint[])", id_array(ids))
 
 
-def announce(project: int, span_ids: list[int]) -> None:
-    run("INSERT INTO traces_arrival (project_id, span_ids) VALUES (%s, %s)", project, id_array(span_ids))
+def announce(project: int, span_ids: list[int]) -> bool:
+    """Returns whether the project has a judge. If not, nothing waits for these, and the next sweep can take them."""
+    statement = """
+        INSERT INTO traces_arrival (project_id, span_ids) VALUES (%s, %s)
+        RETURNING EXISTS (SELECT FROM judges_judge WHERE project_id = traces_arrival.project_id)
+    """
+    return run(statement, project, id_array(span_ids))[0][0]
 
 
 def take_ids(count: int) -> list[int]:

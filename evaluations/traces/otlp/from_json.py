@@ -101,38 +101,37 @@ def read_request(data: Any) -> batch.Batch:
         for group in msgspec.convert(data, Request, strict=False).resource_spans or ():
             origin = records.Origin(_attributes((group.resource or Described()).attributes))
             for scope in group.scope_spans or group.instrumentation_library_spans or ():
-                found.add(scope.spans or (), _record, origin)
+                found.add(scope.spans or (), _fields, origin)
     except (ValueError, RecursionError) as error:
         raise Refused(f"This is not an OTLP trace export: {error}.") from None
     return found
 
 
-def _record(data: Any, origin: records.Origin) -> records.SpanRecord:
+def _fields(data: Any) -> dict[str, Any]:
     try:
         batch.check_size(len(msgspec.json.encode(data)))
     except UnicodeEncodeError:
         # Each level of an attribute's value takes up to four levels of JSON.
-        return _record(clean(data, limit=5 * MAX_DEPTH), origin)
+        return _fields(clean(data, limit=5 * MAX_DEPTH))
     span = msgspec.convert(data, Span, strict=False)
     status, end = span.status or Status(), _time(span.end_time_unix_nano)
-    return records.build(
-        trace_id=batch.hex_id(_id(span.trace_id, 16), 16, "trace id"),
-        span_id=batch.hex_id(_id(span.span_id, 8), 8, "span id"),
-        parent_id=batch.parent_id(_id(span.parent_span_id, 8)),
-        name=span.name or "",
-        start_time=batch.start_time(_time(span.start_time_unix_nano)),
-        end_time=batch.moment(end) if end else None,
-        status=batch.STATUSES.get(STATUS_CODES.get(status.code, 0), "UNSET"),
-        status_message=status.message or "",
-        attributes=_attributes(span.attributes),
-        origin=origin,
-        events=[
+    return {
+        "trace_id": batch.hex_id(_id(span.trace_id, 16), 16, "trace id"),
+        "span_id": batch.hex_id(_id(span.span_id, 8), 8, "span id"),
+        "parent_id": batch.parent_id(_id(span.parent_span_id, 8)),
+        "name": span.name or "",
+        "start_time": batch.start_time(_time(span.start_time_unix_nano)),
+        "end_time": batch.moment(end) if end else None,
+        "status": batch.STATUSES.get(STATUS_CODES.get(status.code, 0), "UNSET"),
+        "status_message": status.message or "",
+        "attributes": _attributes(span.attributes),
+        "events": [
             batch.event(e.name or "", _time(e.time_unix_nano), _attributes(e.attributes)) for e in span.events or ()
         ],
-        links=[
+        "links": [
             batch.link(_id(to.trace_id, 16), _id(to.span_id, 8), _attributes(to.attributes)) for to in span.links or ()
         ],
-    )
+    }
 
 
 def _id(text: str | None, size: int) -> bytes:

@@ -39,31 +39,32 @@ def decode_protobuf(body: bytes) -> batch.Batch:
         if scopes := [scope for scope in group.scope_spans if scope.spans]:
             origin = records.Origin(_attributes(group.resource.attributes))
             for scope in scopes:
-                found.add(scope.spans, _record, origin)
+                found.add(scope.spans, _fields, origin)
     return found
 
 
-def _record(encoded: bytes, origin: records.Origin) -> records.SpanRecord:
+def _fields(encoded: bytes) -> dict[str, Any]:
     batch.check_size(len(encoded))
     try:
         span = trace_pb2.Span.FromString(encoded)
     except DecodeError:
         raise records.BadSpan("it is not a span, is nested too deeply, or holds text that is not UTF-8") from None
     status, end, events, links = span.status, span.end_time_unix_nano, span.events, span.links
-    return records.build(
-        trace_id=batch.hex_id(span.trace_id, 16, "trace id"),
-        span_id=batch.hex_id(span.span_id, 8, "span id"),
-        parent_id=batch.parent_id(span.parent_span_id),
-        name=span.name,
-        start_time=batch.start_time(span.start_time_unix_nano),
-        end_time=batch.moment(end) if end else None,
-        status=batch.STATUSES.get(status.code, "UNSET"),
-        status_message=status.message,
-        attributes=_attributes(span.attributes),
-        origin=origin,
-        events=[batch.event(e.name, e.time_unix_nano, _attributes(e.attributes)) for e in events] if events else None,
-        links=[batch.link(to.trace_id, to.span_id, _attributes(to.attributes)) for to in links] if links else None,
-    )
+    return {
+        "trace_id": batch.hex_id(span.trace_id, 16, "trace id"),
+        "span_id": batch.hex_id(span.span_id, 8, "span id"),
+        "parent_id": batch.parent_id(span.parent_span_id),
+        "name": span.name,
+        "start_time": batch.start_time(span.start_time_unix_nano),
+        "end_time": batch.moment(end) if end else None,
+        "status": batch.STATUSES.get(status.code, "UNSET"),
+        "status_message": status.message,
+        "attributes": _attributes(span.attributes),
+        "events": [batch.event(e.name, e.time_unix_nano, _attributes(e.attributes)) for e in events]
+        if events
+        else None,
+        "links": [batch.link(to.trace_id, to.span_id, _attributes(to.attributes)) for to in links] if links else None,
+    }
 
 
 def _attributes(pairs: Sequence[KeyValue]) -> Attributes:
