@@ -8,25 +8,34 @@ import re
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from random import Random
 from statistics import median, quantiles
 
 from benchmarks import runs, workload
 from benchmarks.ingest import bare_decode_rate, send
-from benchmarks.stack import Api, Project, Stack, cpu_seconds, memory_megabytes
+from benchmarks.stack import Api, Project, Stack, idle, restart
 
 PART = 50_000
 REPEATS = 30
 WORDS = ("refund", "Lisbon", "warehouse", "expired", "webhook", "business days", "Priya", "declined", "payout")
 
 
+def day_of_spans(spans: int, seed: int, end: int, days_ago: int) -> list[bytes]:
+    return list(workload.requests(workload.spans(spans, seed + days_ago, end - days_ago * 86_400 * 10**9)))
+
+
 def load(stack: Stack, project: Project, spans: int, seed: int) -> None:
     """Spans, then ten evaluators' results on all of them, and a second version of the first."""
     end, part = time.time_ns(), min(PART, spans)
-    for number in reversed(range(spans // part)):
-        bodies = list(workload.requests(workload.spans(part, seed + number, end - number * 86_400 * 10**9)))
-        rate = part / send(project, bodies)
-    print(f"Ingest of the last {part:,}: {rate:,.0f} spans/s (bare decode: {bare_decode_rate(bodies):,.0f}/s)")
+    with ProcessPoolExecutor() as pool:
+        parts = list(pool.map(partial(day_of_spans, part, seed, end), reversed(range(spans // part))))
+    rates = []
+    for bodies in parts:
+        rates.append(part / send(project, bodies))
+    print(f"Ingest, {part:,} at a time:", *(f"{rate:,.0f}" for rate in rates), "spans/s")
+    print(f"Bare decode: {bare_decode_rate(bodies):,.0f}/s")
     api = project.api()
     judge = runs.create(api, "rivals", {"source": runs.EVALUATOR})
     _, seconds, peak = runs.run(stack, api, judge)
@@ -141,19 +150,6 @@ def measure(stack: Stack, project: Project, seed: int) -> None:
         timed("Command: export 3%", lambda: stack.manage("export", *flagged, "--output", f"{folder}/a.jsonl"), 3)
 
 
-def rest(stack: Stack) -> None:
-    time.sleep(75)
-    before = cpu_seconds(stack.processes())
-    time.sleep(30)
-    cpu = (cpu_seconds(stack.processes()) - before) / 30
-    print(f"Idle after use: {memory_megabytes(stack.processes()):.0f} MB, {cpu:.1%} of one core")
-    stack.stop()
-    started = time.perf_counter()
-    stack.start()
-    Api(stack.url).get("/").raise_for_status()
-    print(f"Start to first page: {time.perf_counter() - started:.1f} s")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--spans", type=int, default=1_000_000)
@@ -165,7 +161,10 @@ def main() -> None:
         if not project.api().get("judges").json()["judges"]:
             load(stack, project, options.spans, options.seed)
         measure(stack, project, options.seed)
-        rest(stack)
+        print("After all that use:")
+        idle(stack, settle=60)
+        restart(stack)
+        idle(stack)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import psutil
 
 from tests.support.server import Api, Project, Stack, wait_until
 
-__all__ = ["Api", "Project", "Stack", "cpu_seconds", "memory_megabytes", "wait_until"]
+__all__ = ["Api", "Project", "Stack", "cpu_seconds", "idle", "memory_megabytes", "restart", "wait_until"]
 
 IDLE_SECONDS = 20
 
@@ -33,20 +33,28 @@ def cpu_seconds(processes: list[psutil.Process]) -> float:
     return total
 
 
+def restart(stack: Stack) -> None:
+    stack.stop()
+    started = time.perf_counter()
+    stack.start()
+    Api(stack.url).get("/").raise_for_status()
+    print(f"Start to first page, existing data: {time.perf_counter() - started:.1f} s")
+
+
+def idle(stack: Stack, settle: float = 5) -> None:
+    time.sleep(settle)
+    before = cpu_seconds(stack.processes())
+    time.sleep(IDLE_SECONDS)
+    share = (cpu_seconds(stack.processes()) - before) / IDLE_SECONDS
+    print(f"Idle: {memory_megabytes(stack.processes()):.0f} MB, {share:.1%} of one core")
+
+
 def main() -> None:
     started = time.perf_counter()
     with Stack() as stack:
         print(f"First start, to healthy: {time.perf_counter() - started:.1f} s")
-        stack.stop()
-        started = time.perf_counter()
-        stack.start()
-        Api(stack.url).get("/").raise_for_status()
-        print(f"Later start, to first page: {time.perf_counter() - started:.1f} s")
-        time.sleep(5)
-        before = cpu_seconds(stack.processes())
-        time.sleep(IDLE_SECONDS)
-        print(f"Idle CPU: {(cpu_seconds(stack.processes()) - before) / IDLE_SECONDS:.1%} of one core")
-        print(f"Idle memory: {memory_megabytes(stack.processes()):.0f} MB")
+        restart(stack)
+        idle(stack)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ def test_from_no_provider_to_a_tested_draft(stack, page):
         page.get_by_role("button", name="Test connection").click()
         expect(page.get_by_role("dialog")).to_contain_text("Works", timeout=60_000)
         # The key was typed only once, before the test.
-        page.get_by_role("button", name="Save", exact=True).click()
+        with page.expect_navigation():
+            page.get_by_role("button", name="Save", exact=True).click()
         page.get_by_text("key stored").wait_for()
 
         mock.script = [PROPOSAL]
