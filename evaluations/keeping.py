@@ -6,19 +6,13 @@ write nothing and are granted in turn, so a stream of writers cannot starve a de
 
 from collections.abc import Collection
 
-from django.db import connection
+from django.db.models import Model
 
-from evaluations.traces.models import Unit
+from judgeweb.sql import lock
 from judgeweb.accounts.models import Project
 from judgeweb.errors import NotFound
 
 PROJECT, UNITS = "project", "units"
-
-
-def lock(what: str, project_id: int, *, shared: bool = False) -> None:
-    function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(hashtext(%s), %s)", [what, project_id])
 
 
 def keep_project(project: Project) -> None:
@@ -28,7 +22,7 @@ def keep_project(project: Project) -> None:
         raise NotFound("This project has been deleted.")
 
 
-def keep_units(project_id: int, model: type[Unit], ids: Collection[int]) -> set[int]:
+def keep_units(project_id: int, model: type[Model], ids: Collection[int]) -> set[int]:
     """Those of the units that still exist. None of them is deleted until this transaction ends."""
     lock(UNITS, project_id, shared=True)
     found = model._default_manager.filter(id__any=ids)

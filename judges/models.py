@@ -88,6 +88,10 @@ class Judge(models.Model):
         """The version saved last, whatever its number."""
         return self.versions.select_related("implementation").latest("pk")
 
+    def current(self) -> "Version":
+        """The production version, or the latest if there is none."""
+        return self.production or self.latest()
+
     def version(self, number: Number) -> "Version":
         found = self.versions.select_related("implementation").filter(major=number.major, minor=number.minor).first()
         if found is None:

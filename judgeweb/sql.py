@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import msgspec
 from django.db import OperationalError, connection, models, transaction
 from psycopg.errors import QueryCanceled
 
@@ -35,6 +36,20 @@ def run(statement: str, *parameters: Any) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(statement, parameters)
         return cursor.fetchall() if cursor.description else []
+
+
+def lock(what: str, key: int = 0, *, shared: bool = False) -> None:
+    """Wait for an advisory lock, and hold it until the transaction ends. `key` has at most 31 bits."""
+    run(f"SELECT pg_advisory_xact_lock{'_shared' if shared else ''}(hashtext(%s), %s)", what, key)
+
+
+def try_lock(what: str) -> bool:
+    """False if another transaction is at it."""
+    return run("SELECT pg_try_advisory_xact_lock(hashtext(%s))", what)[0][0]
+
+
+def json_text(value: object) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 def id_array(ids: Iterable[int]) -> str:

@@ -17,7 +17,7 @@ LISTED_UNITS = 100
 EXCERPT_CHARS = 500
 
 _IDS = {"span": ("trace_id", "span_id", "session_id", "name"), "trace": ("trace_id",), "session": ("session_id",)}
-_OPERATORS = {"lt": "<", "lte": "≤", "eq": "=", "gte": "≥", "gt": ">"}
+
 
 
 def fired(version: Version, group: ActionGroup, unit_ids: list[int]) -> Firing:
@@ -54,7 +54,7 @@ def condition(version: Version, when: actions.When) -> str:
         case actions.WhenCategorical(values):
             return f"the label {' or '.join(values)}"
         case actions.WhenNumeric(operator, number):
-            return f"a score {_OPERATORS[operator]} {number:g}"
+            return f"a score {actions.SIGNS[operator]} {number:g}"
     return "any verdict"
 
 

@@ -7,6 +7,7 @@ import msgspec
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from judgeweb.sql import lock
 from evaluations.alerts import events
 from evaluations.alerts.models import Delivery, Event, Firing, Hit
 from evaluations.scoring.models import Status
@@ -31,7 +32,7 @@ def consider(version: Version, unit_ids: Collection[int]) -> None:
             continue
         results = version.results.filter(_condition(version, group.when), status=Status.SCORED, unit_id__any=unit_ids)
         if met := list(results.values_list("unit_id", flat=True)):
-            _lock(version)
+            lock("alerts", version.judge_id.int % 2**31)
             if (times := _record_hits(version, group, met)) and not _cooling_down(version, group):
                 _fire_if_enough(version, group, min(times))
 
@@ -69,10 +70,6 @@ def _condition(version: Version, when: actions.When) -> Q:
         case actions.WhenNumeric(operator, number):
             return Q(**{"score" if operator == "eq" else f"score__{operator}": number})
     return Q()
-
-
-def _lock(version: Version) -> None:
-    run("SELECT pg_advisory_xact_lock(hashtext('alerts'), hashtext(%s))", str(version.judge_id))
 
 
 def _record_hits(version: Version, group: ActionGroup, ids: list[int]) -> list[datetime]:

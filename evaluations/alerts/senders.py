@@ -13,6 +13,7 @@ from django.core.mail import EmailMessage
 from django.utils import timezone
 from django.utils.text import Truncator
 
+from evaluations.relatives import FROM_SPAN
 from evaluations.alerts import events
 from evaluations.alerts.models import ActionType, Delivery, Firing
 from evaluations.datasets.services import add_units, find_dataset
@@ -148,8 +149,7 @@ def _paragraphs(firing: Firing, attribute_keys: list[str] | None = None) -> list
 
 def _attributes(scope: str, unit_id: int) -> dict[str, Any]:
     """A span's own, or those of the first and outermost span of a trace or session."""
-    owner = {"span": "pk", "trace": "in_trace", "session": "in_trace__in_session"}[scope]
-    spans = Span.objects.filter(**{owner: unit_id}).order_by("start_time", "-latency_ms")
+    spans = Span.objects.filter(**{FROM_SPAN[scope]: unit_id}).order_by("start_time", "-latency_ms")
     return spans.values_list("attributes", flat=True).first() or {}
 
 

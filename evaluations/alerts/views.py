@@ -9,6 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from judgeweb.pages import one_page, refusals_on
 from evaluations.alerts import events, services
 from evaluations.alerts.firing import deliveries_of
 from evaluations.alerts.models import Delivery, Firing, State, Webhook
@@ -33,13 +34,11 @@ class WebhookForm(forms.Form):
 
 @page(Role.VIEWER)
 def alerts(request: PageRequest) -> HttpResponse:
-    found = Firing.objects.filter(project=request.project).defer("data").order_by("-pk")
-    if (cursor := request.GET.get("cursor", "")).isdecimal() and len(cursor) < 19:
-        found = found.filter(pk__lt=cursor)
-    firings = list(found.prefetch_related(Prefetch("deliveries", to_attr="sent"))[: PAGE_SIZE + 1])
+    found = request.project.firings.defer("data").prefetch_related(Prefetch("deliveries", to_attr="sent"))
+    firings, next_cursor = one_page(found, request.GET.get("cursor"), PAGE_SIZE)
     context = {
-        "firings": firings[:PAGE_SIZE],
-        "next_cursor": firings[PAGE_SIZE - 1].pk if len(firings) > PAGE_SIZE else None,
+        "firings": firings,
+        "next_cursor": next_cursor,
         "rules": list(_rules(request.project)),
         "judges": request.project.judges.all(),
         "webhooks": Webhook.objects.filter(project=request.project),
@@ -81,11 +80,8 @@ def retry(request: PageRequest, delivery_id: int) -> HttpResponse:
 def add_webhook(request: PageRequest) -> HttpResponse:
     form = WebhookForm(request.POST or None)
     if form.is_valid():
-        try:
+        with refusals_on(form):
             webhook, secret = services.add_webhook(actor=request.actor, **form.cleaned_data)
-        except Invalid as error:
-            form.add_error(error.field, error.message)
-        else:
             return render(request, "alerts/webhook.html", {"webhook": webhook, "secret": secret})
     return render(request, "alerts/webhook.html", {"form": form})
 

@@ -62,8 +62,7 @@ class TestJudge(ProjectAPI):
         paid = scoring.calls_models(draft)
         if (limit := body.get("limit", DEFAULT_LIMIT[paid])) > MAX_LIMIT[paid]:
             raise Invalid(f"This test takes at most {MAX_LIMIT[paid]:,} units. For more, start a run.", field="limit")
-        with time_limit(20):
-            chosen = trial.latest(draft, limit)
+        chosen = trial.latest(draft, limit)
         try:
             outcomes = {tried.unit_id: tried.outcome for tried in trial.try_on(draft, chosen) if tried.outcome}
         except Halt as halt:

@@ -156,8 +156,7 @@ def _draft(project: Project, answer: str, types: list[str], scope: str) -> Versi
 def _try(draft: Version) -> str:
     """What went wrong on real units, if anything did."""
     drafts.check(draft)
-    with time_limit(20):
-        chosen = trial.latest(draft, TRIED_UNITS_IF_PAID if scoring.calls_models(draft) else TRIED_UNITS)
+    chosen = trial.latest(draft, TRIED_UNITS_IF_PAID if scoring.calls_models(draft) else TRIED_UNITS)
     if not chosen:
         exist = draft.filter and selection.units(draft.judge.project, draft.scope).exists()
         return f"The filter matches no {draft.scope}." if exist else ""

@@ -12,7 +12,7 @@ from judges.pages.catalog import free_name
 from judges.pages.editor import open_draft
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
-from judgeweb.accounts.views.helpers import posted, refusals_on, server_url
+from judgeweb.pages import posted, refusals_on, server_url
 
 
 class DescribeForm(forms.Form):

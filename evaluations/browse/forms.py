@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
+from judgeweb.errors import Invalid
 from judges.models import Scope
 
 PERIODS = {
@@ -46,3 +47,9 @@ class ListForm(forms.Form):
             "start": data.get("start") or (timezone.now() - period[1] if period else None),
             "end": data.get("end"),
         }
+
+    def valid_selection(self) -> dict[str, Any]:
+        """For acting on a list, where a field that was passed over would widen it."""
+        if not self.is_valid():
+            raise Invalid(" ".join(f"{name}: {errors[0]}" for name, errors in self.errors.items()))
+        return self.selection()

@@ -13,15 +13,6 @@ PAGE_SIZE = 50
 PREVIEW_LENGTH = 300
 
 
-def one_page(request: HttpRequest, found: QuerySet, *, newest_first: bool = False) -> tuple[list, int | None]:
-    """The rows after the request's cursor, and the cursor for the next page."""
-    cursor = request.GET.get("cursor", "")
-    if cursor.isdecimal() and len(cursor) < 19:
-        found = found.filter(**{"pk__lt" if newest_first else "pk__gt": int(cursor)})
-    rows = list(found.order_by("-pk" if newest_first else "pk")[: PAGE_SIZE + 1])
-    return rows[:PAGE_SIZE], rows[PAGE_SIZE - 1].pk if len(rows) > PAGE_SIZE else None
-
-
 def table(examples: list[Example]) -> tuple[list[str], list[list[str]]]:
     """Headings and cells: the main fields that these examples have, or else their first columns."""
     rows = [example.main_fields() for example in examples]

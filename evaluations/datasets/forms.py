@@ -44,15 +44,3 @@ class MatchingForm(ChoiceForm):
     limit = forms.IntegerField(
         label="At most", help_text="The newest come first.", initial=100, min_value=1, max_value=MAX_UNITS_AT_ONCE
     )
-
-
-class SelectionForm(forms.Form):
-    """What the list of spans was showing."""
-
-    scope = forms.ChoiceField(choices=Scope.choices, required=False)
-    filter = forms.CharField(required=False)
-    start = forms.DateTimeField(required=False)
-    end = forms.DateTimeField(required=False)
-
-    def clean_scope(self) -> str:
-        return self.cleaned_data["scope"] or Scope.SPAN

@@ -10,6 +10,7 @@ from uuid import UUID
 import msgspec
 from django.db import connection
 
+from judgeweb.sql import json_text, run
 from evaluations.datasets.models import Dataset
 from evaluations.scoring import selection, units
 from evaluations.traces.models import Span, Trace
@@ -46,17 +47,16 @@ def insert(project: Project, dataset: Dataset | None, rows: Iterable[Row]) -> In
     """Equal rows with no key that come together are all kept, since a file may mean its repeats."""
     inserted, seen = Inserted([], []), Counter[bytes]()
     dataset_id = dataset.pk if dataset else None
-    with connection.cursor() as cursor:
-        for batch in batches(rows, 500):
-            items = []
-            for row in batch:
-                content = blake2b(msgspec.json.encode(row, order="sorted"), digest_size=16).digest()
-                seen[content] += not row.key
-                digest = str(UUID(int=(int.from_bytes(content) + seen[content]) % 2**128, version=4))
-                items.append((row.key or digest, digest, row.data, row.copied))
-            cursor.execute(_INSERT, [project.pk, dataset_id, msgspec.json.encode(items).decode()])
-            inserted.keys.extend(item[0] for item in items)
-            inserted.ids.extend(sorted(pk for (pk,) in cursor.fetchall()))
+    for batch in batches(rows, 500):
+        items = []
+        for row in batch:
+            content = blake2b(msgspec.json.encode(row, order="sorted"), digest_size=16).digest()
+            seen[content] += not row.key
+            digest = str(UUID(int=(int.from_bytes(content) + seen[content]) % 2**128, version=4))
+            items.append((row.key or digest, digest, row.data, row.copied))
+        new = run(_INSERT, project.pk, dataset_id, json_text(items))
+        inserted.keys.extend(item[0] for item in items)
+        inserted.ids.extend(sorted(pk for (pk,) in new))
     return inserted
 
 

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.template.defaultfilters import pluralize
 
+from judgeweb.names import one_line
 from evaluations.datasets import rows as example_rows
 from evaluations.datasets.models import Dataset, Example
 from evaluations.datasets.rows import Row
@@ -71,7 +72,7 @@ def add_rows(*, actor: Actor, dataset: Dataset, rows: Iterable[Row | dict[str, A
 
 
 @transaction.atomic
-def add_units(actor: Actor, dataset: Dataset, scope: str, ids: Collection[int]) -> Added:
+def add_units(*, actor: Actor, dataset: Dataset, scope: str, ids: Collection[int]) -> Added:
     """Add a copy of each span, trace or session, whatever the schema says. An unchanged one is not added again."""
     _take(actor, dataset)
     return _add(actor, dataset, example_rows.of_units(dataset, scope, dict.fromkeys(ids)))
@@ -106,9 +107,7 @@ def discard(project: Project, examples: QuerySet[Example]) -> None:
 
 def _get_or_create(actor: Actor, name: str) -> tuple[Dataset, bool]:
     actor.require(Role.DEVELOPER, "create a dataset")
-    name = name.strip()
-    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
-        raise Invalid(f"A name is one line of 1 to {MAX_NAME_LENGTH} characters.", field="name")
+    name = one_line(name, MAX_NAME_LENGTH)
     dataset, is_new = actor.project.datasets.get_or_create(name=name, defaults={"created_by": actor.name})
     if is_new:
         actor.record("dataset.create", f"Created the dataset “{dataset}”")

@@ -12,6 +12,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST, require_safe
 
+from judgeweb.pages import one_page, refusals_on
+from evaluations.browse.forms import ListForm
 from evaluations.datasets import display, forms, services
 from evaluations.datasets.models import Dataset
 from evaluations.scoring import selection
@@ -44,10 +46,8 @@ def sdk_settings() -> dict[str, Any]:
 def new(request: PageRequest) -> HttpResponse:
     form = forms.NameForm(request.POST or None)
     if form.is_valid():
-        try:
+        with refusals_on(form):
             return redirect(services.create_dataset(actor=request.actor, name=form.cleaned_data["name"]))
-        except (Conflict, Invalid) as error:
-            form.add_error("name", error.message)
     return _dialog(request, form, "New dataset", "Create dataset")
 
 
@@ -55,7 +55,7 @@ def new(request: PageRequest) -> HttpResponse:
 @require_safe
 def detail(request: PageRequest, dataset_id: UUID) -> HttpResponse:
     dataset = own_dataset(request, dataset_id)
-    examples, next_cursor = display.one_page(request, dataset.examples.defer("copied"))
+    examples, next_cursor = one_page(dataset.examples.defer("copied"), request.GET.get("cursor"), display.PAGE_SIZE, "pk")
     headings, cells = display.table(examples)
     rows = list(zip(examples, cells, strict=True))
     context = {"dataset": dataset, "headings": headings, "rows": rows, "next_cursor": next_cursor}
@@ -114,32 +114,27 @@ def add(request: PageRequest, scope: str, unit_id: int) -> HttpResponse:
 
 @page(Role.DEVELOPER)
 def add_matching(request: PageRequest) -> HttpResponse:
-    shown = forms.SelectionForm(request.GET)
-    if not shown.is_valid():
-        raise Invalid(f"The list's {next(iter(shown.errors))} is not valid.")
-    scope, form = shown.cleaned_data["scope"], forms.MatchingForm(request.project, request.POST or None)
-    found = selection.units(request.project, **shown.cleaned_data).order_by(*selection.NEWEST_FIRST)
+    shown = ListForm(request.GET).valid_selection()
+    scope, form = shown["scope"], forms.MatchingForm(request.project, request.POST or None)
+    found = selection.units(request.project, **shown).order_by(*selection.NEWEST_FIRST)
     if form.is_valid():
         with time_limit(SEARCH_SECONDS):
             ids = list(found.values_list("pk", flat=True)[: form.cleaned_data["limit"]])
         if dataset := _add_units(request, form, scope, ids):
             return redirect(dataset)
     title = f"Add matching {scope}s to a dataset"
-    return _dialog(request, form, title, "Add", scope=scope, filter=shown.cleaned_data["filter"])
+    return _dialog(request, form, title, "Add", scope=scope, filter=shown["filter"])
 
 
 def _add_units(request: PageRequest, form: Form, scope: str, ids: list[int]) -> Dataset | None:
-    try:
-        with transaction.atomic():
-            dataset = services.ensure_dataset(actor=request.actor, name=form.cleaned_data["chosen"])
-            added = services.add_units(request.actor, dataset, scope, ids)
-            if not added.ids:
-                raise Invalid(f"There is no finished {scope} to add.")
-    except Invalid as error:
-        form.add_error(error.field or None, error.message)
-        return None
-    _report(request, dataset, added, scope)
-    return dataset
+    with refusals_on(form), transaction.atomic():
+        dataset = services.ensure_dataset(actor=request.actor, name=form.cleaned_data["chosen"])
+        added = services.add_units(actor=request.actor, dataset=dataset, scope=scope, ids=ids)
+        if not added.ids:
+            raise Invalid(f"There is no finished {scope} to add.")
+        _report(request, dataset, added, scope)
+        return dataset
+    return None
 
 
 def _report(request: PageRequest, dataset: Dataset, added: services.Added, noun: str) -> None:

@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from django.db import IntegrityError, connection, transaction
 
+from judgeweb import sql
 from evaluations.datasets import rows as example_rows
 from evaluations.datasets.models import Dataset, Example
 from evaluations.datasets.rows import Row
@@ -23,7 +24,7 @@ from judgeweb.sql import id_array
 
 MAX_JUDGES = 50
 
-Scored = tuple[Row, list[LocalScore]]
+ScoredRow = tuple[Row, list[LocalScore]]
 
 
 @transaction.atomic
@@ -45,14 +46,14 @@ def run_on_rows(*, actor: Actor, key: str, name: str, rows: Sequence[Row], versi
 
 
 @transaction.atomic
-def record_local_run(*, actor: Actor, key: str, name: str, results: Sequence[Scored]) -> Experiment:
+def record_local_run(*, actor: Actor, key: str, name: str, results: Sequence[ScoredRow]) -> Experiment:
     experiment = _create(actor, name, Source.LOCAL, key=key)
     _record(experiment, results)
     return experiment
 
 
 @transaction.atomic
-def record_legacy_run(*, actor: Actor, name: str, results: Sequence[Scored], append: bool) -> Experiment:
+def record_legacy_run(*, actor: Actor, name: str, results: Sequence[ScoredRow], append: bool) -> Experiment:
     """The legacy SDK knows a run by its name: a known one is extended with `append`, and otherwise replaced."""
     actor.require(Role.DEVELOPER, "record a run")
     experiment = legacy_runs(actor.project, name).select_for_update(no_key=True).last()
@@ -88,7 +89,7 @@ def record_outside_score(
     actor.require(Role.DEVELOPER, "record a score")
     fields = verdict_of(value)
     if judge and judge.score_type == fields["score_type"]:
-        spec = (judge.production or judge.latest()).spec
+        spec = judge.current().spec
         is_number = judge.score_type == ScoreType.NUMERIC
         outcome = verdicts.scored(spec, score=value) if is_number else verdicts.scored(spec, value)
         fields |= {"label": outcome.label, "passed": outcome.passed}
@@ -135,11 +136,9 @@ def _insert(project: Project, rows: Sequence[Row]) -> list[int]:
 
 
 def _include(experiment: Experiment, ids: list[int]) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "INSERT INTO experiments_experiment_examples (experiment_id, example_id) SELECT %s, unnest(%s::bigint[])",
-            [experiment.pk, id_array(ids)],
-        )
+    table = Experiment.examples.through._meta.db_table
+    statement = f"INSERT INTO {table} (experiment_id, example_id) SELECT %s, unnest(%s::bigint[])"
+    sql.run(statement, experiment.pk, sql.id_array(ids))
     experiment.size += len(ids)
     experiment.save()
 
@@ -153,7 +152,7 @@ def _run(actor: Actor, experiment: Experiment, ids: list[int], versions: Sequenc
         experiment.runs.add(run)
 
 
-def _record(experiment: Experiment, results: Sequence[Scored]) -> None:
+def _record(experiment: Experiment, results: Sequence[ScoredRow]) -> None:
     ids, scores = _insert(experiment.project, [row for row, _ in results]), []
     for pk, (_, given) in zip(ids, results, strict=True):
         # Two instances of one scorer class report under the same name.

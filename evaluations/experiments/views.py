@@ -9,6 +9,8 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from judgeweb.pages import posted
+from judgeweb.pages import one_page, posted
 from evaluations.datasets import display
 from evaluations.datasets.views import own_dataset, sdk_settings
 from evaluations.experiments import services, summary
@@ -30,7 +32,7 @@ def experiments(request: PageRequest, dataset_id: UUID | None = None) -> HttpRes
     dataset = own_dataset(request, dataset_id) if dataset_id else None
     runs = Run.objects.select_related("version__judge").order_by("version__judge__name", "version")
     found = (dataset or request.project).experiments.prefetch_related(Prefetch("runs", runs))
-    rows, next_cursor = display.one_page(request, found, newest_first=True)
+    rows, next_cursor = one_page(found, request.GET.get("cursor"), display.PAGE_SIZE)
     context = {"dataset": dataset, "experiments": rows, "next_cursor": next_cursor}
     return render(request, "experiments/list.html", context | sdk_settings())
 
@@ -38,7 +40,7 @@ def experiments(request: PageRequest, dataset_id: UUID | None = None) -> HttpRes
 @page(Role.DEVELOPER)
 def new(request: PageRequest, dataset_id: UUID) -> HttpResponse:
     dataset = own_dataset(request, dataset_id)
-    form = RunForm(request.project, request.POST if request.method == "POST" else None)
+    form = RunForm(request.project, posted(request))
     if form.is_valid():
         versions = list(form.cleaned_data["versions"])
         return redirect(services.run_on_dataset(actor=request.actor, dataset=dataset, versions=versions))
@@ -51,9 +53,8 @@ def new(request: PageRequest, dataset_id: UUID) -> HttpResponse:
 def detail(request: PageRequest, experiment_id: int) -> HttpResponse:
     experiment, show = _experiment(request, experiment_id), request.GET.get("show", "")
     every = columns(experiment)
-    examples, next_cursor = display.one_page(
-        request, summary.filtered(experiment.examples.defer("copied"), every, show)
-    )
+    matching = summary.filtered(experiment.examples.defer("copied"), every, show)
+    examples, next_cursor = one_page(matching, request.GET.get("cursor"), display.PAGE_SIZE, "pk")
     headings, texts = display.table(examples)
     found = [column.of([example.pk for example in examples]) for column in every]
     context = {

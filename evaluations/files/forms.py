@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
+from evaluations.browse.forms import ListForm
 from evaluations.files import uploads
 from evaluations.files.columns import PARTS
 from evaluations.files.exporting import FORMATS
@@ -66,9 +67,5 @@ def options_from(data: dict[str, Any], default_dataset: str) -> Options:
     )
 
 
-class ExportForm(forms.Form):
+class ExportForm(ListForm):
     format = forms.ChoiceField(choices=[(name, name) for name in FORMATS], required=False)
-    scope = forms.ChoiceField(choices=Scope, required=False)
-    filter = forms.CharField(required=False, strip=False)
-    start = forms.DateTimeField(required=False)
-    end = forms.DateTimeField(required=False)

@@ -6,6 +6,7 @@ from itertools import islice
 import msgspec
 from django.db import transaction
 
+from evaluations.relatives import FROM_SPAN
 from evaluations.datasets import services as datasets
 from evaluations.datasets.rows import checked
 from evaluations.files import judge_files
@@ -83,7 +84,7 @@ def label_reader(actor: Actor, source: Source) -> LabelReader | None:
 
 def checked_entries(actor: Actor, source: Source, labels: LabelReader | None) -> Iterator[Entry]:
     """A row whose label cannot be used stays out whole, so that the corrected file brings in both."""
-    needs_session = labels and _scope(labels.judge) == "session"
+    needs_session = labels and labels.judge.current().scope == "session"
     dataset = actor.project.datasets.filter(name=source.options.dataset.strip()).first()
     for entry in source.entries():
         try:
@@ -131,13 +132,8 @@ def _add_examples(actor: Actor, source: Source, batch: list[Entry], report: Repo
 
 def _add_labels(actor: Actor, judge: Judge, batch: list[Entry]) -> int:
     labels = {entry.spans[0].trace_id: entry.label for entry in batch if entry.label is not None}
-    scope = _scope(judge)
-    unit = {"span": "pk", "trace": "in_trace", "session": "in_trace__in_session"}[scope]
+    scope = judge.current().scope
     spans = Span.objects.filter(in_trace__project=actor.project, in_trace__trace_id__in=labels)
-    units = dict(spans.values_list("trace_id", unit))
+    units = dict(spans.values_list("trace_id", FROM_SPAN[scope]))
     opinions = [Opinion(scope, units[trace_id], label, reviewer=REVIEWER) for trace_id, label in labels.items()]
     return add_reviews(actor=actor, judge=judge, opinions=opinions)
-
-
-def _scope(judge: Judge) -> str:
-    return (judge.production or judge.latest()).scope

@@ -13,6 +13,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
+from judges.pages.lookup import find_judge
 from evaluations.files import exporting, importing, judge_files, uploads
 from evaluations.files.forms import ExportForm, OptionsForm, UploadForm, options_from
 from evaluations.files.importing import Report
@@ -78,9 +79,7 @@ def discard(request: PageRequest, pk: int) -> HttpResponse:
 @page(Role.VIEWER)
 def export(request: PageRequest) -> HttpResponseBase:
     form = ExportForm(request.GET)
-    if not form.is_valid():
-        raise Invalid(" ".join(f"{name}: {errors[0]}" for name, errors in form.errors.items()))
-    choice: dict[str, Any] = {"format": "csv", "scope": "span"} | {k: v for k, v in form.cleaned_data.items() if v}
+    choice = form.valid_selection() | {"format": form.cleaned_data["format"] or "csv"}
     content = exporting.export_units(actor=request.actor, **choice)
     name = f"{request.project.slug}-{choice['scope']}s-{timezone.localdate()}.{choice['format']}"
     return StreamingHttpResponse(content, exporting.FORMATS[choice["format"]], headers=_download(name))
@@ -88,7 +87,7 @@ def export(request: PageRequest) -> HttpResponseBase:
 
 @page(Role.VIEWER)
 def export_judge(request: PageRequest, pk: UUID) -> HttpResponse:
-    judge = get_object_or_404(request.project.judges, pk=pk)
+    judge = find_judge(request, pk)
     name = f"{slugify(judge.name, allow_unicode=True) or 'evaluator'}.yaml"
     return HttpResponse(judge_files.export_judge(judge), "application/yaml", headers=_download(name))
 

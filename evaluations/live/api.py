@@ -10,6 +10,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from judges.api.views import JudgesAPI
 from evaluations.live import guardrail, health, services
 from evaluations.scoring import selection
 from evaluations.traces.models import Trace
@@ -139,12 +140,12 @@ class LiveStateSerializer(serializers.Serializer):
     shadow = NumberField(source="shadow.number", allow_null=True)
 
 
-class Pause(ProjectAPI):
+class Pause(JudgesAPI):
     roles = {"POST": Role.ADMIN}
 
     @extend_schema(summary="Pause or resume live scoring", request=None, responses=LiveStateSerializer)
     def post(self, request: Request, judge_id: UUID, paused: bool) -> Response:
-        judge: Judge = get_object_or_404(self.project.judges, pk=judge_id)
+        judge = self.judge(judge_id)
         releases.set_paused(actor=self.actor, judge=judge, paused=paused)
         return Response(LiveStateSerializer(judge).data)
 
@@ -153,12 +154,12 @@ class ShadowSerializer(serializers.Serializer):
     version = NumberField(allow_null=True, help_text="Null stops the shadow.")
 
 
-class Shadow(ProjectAPI):
+class Shadow(JudgesAPI):
     roles = {"POST": Role.DEVELOPER}
 
     @extend_schema(summary="Run a version beside production", request=ShadowSerializer, responses=LiveStateSerializer)
     def post(self, request: Request, judge_id: UUID) -> Response:
-        judge: Judge = get_object_or_404(self.project.judges, pk=judge_id)
+        judge = self.judge(judge_id)
         number = self.parse(ShadowSerializer)["version"]
         releases.set_shadow(actor=self.actor, judge=judge, version=number and judge.version(number))
         return Response(LiveStateSerializer(judge).data)
@@ -180,12 +181,12 @@ class HealthSerializer(serializers.Serializer):
     workers = serializers.IntegerField(help_text="How many are alive.")
 
 
-class JudgeHealth(ProjectAPI):
+class JudgeHealth(JudgesAPI):
     roles = {"GET": Role.VIEWER}
 
     @extend_schema(summary="Get the health of a judge's live scoring", responses=HealthSerializer)
     def get(self, request: Request, judge_id: UUID) -> Response:
-        judge: Judge = get_object_or_404(self.project.judges, pk=judge_id)
+        judge = self.judge(judge_id)
         if judge.production is None:
             raise Conflict(f"“{judge}” has no production version.")
         found = health.of(judge.production)

@@ -13,9 +13,9 @@ from django.db.models.fields.json import KeyTransform
 from evaluations.live import queues, routing
 from evaluations.live.lineup import Lineup, current
 from evaluations.live.models import SentExample
-from evaluations.live.relatives import pairs, related
+from evaluations.relatives import pairs, related
 from evaluations.traces.models import Span
-from evaluations.traces.values import clean
+from judgeweb.storable import clean
 from judges.models import Version
 from judgeweb.sql import run
 

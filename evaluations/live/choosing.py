@@ -7,7 +7,7 @@ from django.db import DataError, ProgrammingError
 from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet, Value
 
 from evaluations.live.lineup import calls_models
-from evaluations.live.relatives import FROM_SPAN
+from evaluations.relatives import FROM_SPAN
 from evaluations.scoring import selection
 from evaluations.traces.models import Span
 from judges.models import Version

@@ -6,6 +6,7 @@ from uuid import UUID
 
 import msgspec
 
+from judgeweb.sql import json_text
 from evaluations.live import timing
 from evaluations.live.lineup import calls_models
 from evaluations.live.models import Count
@@ -64,7 +65,7 @@ def put_waiting(version: Version, timings: Mapping[int, timing.Timing], *, alert
     """
     if rows := [{"unit_id": pk, **moment._asdict()} for pk, moment in timings.items()]:
         longest = timing.longest_wait(version)
-        run(statement, version.pk, version.judge.project_id, alerts, _json(rows), longest, longest)
+        run(statement, version.pk, version.judge.project_id, alerts, json_text(rows), longest, longest)
 
 
 def hold(version: Version, ids: Collection[int]) -> None:
@@ -103,7 +104,3 @@ def count(version: Version, moment: datetime, **totals: float) -> None:
 
 def hour_of(moment: datetime) -> datetime:
     return moment.replace(minute=0, second=0, microsecond=0)
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()

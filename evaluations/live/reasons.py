@@ -11,7 +11,7 @@ from evaluations.live import queues, routing, timing
 from evaluations.live.choosing import Choice, choose
 from evaluations.live.lineup import Lineup, current
 from evaluations.live.models import Count, Stall, Wait
-from evaluations.live.relatives import related
+from evaluations.relatives import related
 from evaluations.scoring.models import Result, Status
 from evaluations.scoring.selection import MODELS
 from evaluations.traces.models import Arrival, TracedUnit

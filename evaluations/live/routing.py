@@ -11,11 +11,12 @@ from datetime import datetime
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from judgeweb import sql
 from evaluations.live import queues, stalls, timing
 from evaluations.live.choosing import Choice, choose
 from evaluations.live.lineup import Lineup
 from evaluations.live.models import Stall, Wait
-from evaluations.live.relatives import pairs, related
+from evaluations.relatives import pairs, related
 from evaluations.live.timing import Timing
 from evaluations.scoring.selection import MODELS
 from judges.models import Cadence, Version
@@ -27,7 +28,7 @@ SETTLE_AT_ONCE = 5_000
 
 
 def lock(project_id: int) -> None:
-    run("SELECT pg_advisory_xact_lock(hashtext('live'), %s)", project_id)
+    sql.lock("live", project_id)
 
 
 def ring_for(project_id: int) -> None:

@@ -10,7 +10,7 @@ from evaluations.live import queues, routing
 from evaluations.live.choosing import Choice, choose
 from evaluations.live.lineup import Lineup, current
 from evaluations.live.models import Job, Stall, Wait
-from evaluations.live.relatives import pairs, related
+from evaluations.relatives import pairs, related
 from evaluations.scoring.selection import MODELS
 from evaluations.traces.models import Span, Trace
 from judges.models import Cadence, Judge, Version

@@ -9,6 +9,7 @@ from celery import shared_task
 from django.db import transaction
 from django.db.models.functions import Now
 
+from judgeweb.sql import try_lock
 from evaluations.alerts.models import ActionType, Delivery
 from evaluations.alerts.senders import sender, unit_ids
 from evaluations.live import arrivals, jobs, queues, routing, services
@@ -83,7 +84,7 @@ def sweep_live() -> None:
 @every(20)
 @transaction.atomic
 def merge_counts() -> None:
-    if not run("SELECT pg_try_advisory_xact_lock(hashtext('merge_counts'))")[0][0]:
+    if not try_lock("merge_counts"):
         return
     run(f"""
         WITH taken AS (

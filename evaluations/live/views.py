@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
+from judges.pages.lookup import find_judge
 from evaluations.live import health, reasons, services
 from evaluations.scoring.selection import MODELS
 from judgeweb.accounts.access import PageRequest, page
@@ -46,14 +47,14 @@ def _why(request: PageRequest, scope: str, unit_id: int, expected: list[str]) ->
 def score_now(request: PageRequest, scope: str, unit_id: int, judge_id: UUID, target_id: int) -> HttpResponse:
     """`target_id` is the unit on show, or the trace or session around it."""
     services.score_now(
-        actor=request.actor, judge=get_object_or_404(request.project.judges, pk=judge_id), unit_id=target_id
+        actor=request.actor, judge=find_judge(request, judge_id), unit_id=target_id
     )
     return _why(request, scope, unit_id, [str(judge_id)])
 
 
 @page(Role.VIEWER)
 def judge_health(request: PageRequest, judge_id: UUID) -> HttpResponse:
-    judge = get_object_or_404(request.project.judges.select_related("production", "shadow"), pk=judge_id)
+    judge = find_judge(request, judge_id)
     context = {
         "judge": judge,
         "worker_alive": workers_alive(),
@@ -66,7 +67,7 @@ def judge_health(request: PageRequest, judge_id: UUID) -> HttpResponse:
 @page(Role.ADMIN)
 @require_POST
 def discard(request: PageRequest, judge_id: UUID) -> HttpResponse:
-    judge = get_object_or_404(request.project.judges, pk=judge_id)
+    judge = find_judge(request, judge_id)
     services.discard_queue(actor=request.actor, judge=judge)
     messages.success(request, "Discarded the queue. A run can still score those units.")
     return redirect(judge)

@@ -10,6 +10,7 @@ from datetime import datetime
 from django.db.models import F, Max, Min, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Collate
 
+from judgeweb import sql
 from evaluations import keeping
 from evaluations.experiments.models import OutsideScore
 from evaluations.live import routing
@@ -31,7 +32,7 @@ def erase(project: Project, traces: QuerySet[Trace], *, expired_at: datetime | N
         return set()
     sessions = Session.objects.filter(id__any={trace.in_session_id for trace in found if trace.in_session_id})
     list(sessions.select_for_update().order_by(Collate("session_id", "C")).values_list("pk"))
-    keeping.lock(keeping.UNITS, project.pk)
+    sql.lock(keeping.UNITS, project.pk)
     owners = dict(Span.objects.filter(in_trace__any=[trace.pk for trace in found]).values_list("pk", "in_trace"))
     if expired_at:
         found = _unlabelled(found, owners)

@@ -7,6 +7,7 @@ from django.db import models, transaction
 from django.db.models import F, Func, QuerySet, Value
 from django.db.models.functions import Now
 
+from judgeweb import sql
 from evaluations import keeping
 from evaluations.alerts.models import Firing, Hit
 from evaluations.datasets.models import Example
@@ -64,7 +65,7 @@ def purge(project: Project) -> None:
     for model in (CachedReply, OutsideScore, Firing, Example):
         _delete(model._default_manager.filter(project=project))
     with transaction.atomic():
-        keeping.lock(keeping.UNITS, project.pk)
+        sql.lock(keeping.UNITS, project.pk)
         routing.lock(project.pk)
         # Deleting results adds tallies, so those go last.
         Result.objects.filter(version__any=versions).delete()

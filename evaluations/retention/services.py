@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import BooleanField, ExpressionWrapper, F, Func, JSONField, Value
 from django.db.models.functions import Now
 
+from judgeweb import sql
 from evaluations import keeping
 from evaluations.alerts.models import Delivery, Firing
 from evaluations.retention.erasing import erase
@@ -63,7 +64,7 @@ def delete_project(*, actor: Actor, confirmation: str) -> None:
     project = actor.project
     if confirmation.split() != project.name.split():
         raise Invalid(f"Type the project’s name, “{project.name}”, to delete it.", field="confirmation")
-    keeping.lock(keeping.PROJECT, project.pk)
+    sql.lock(keeping.PROJECT, project.pk)
     unused = f"deleted-{uuid4()}"
     Project.objects.filter(pk=project.pk).update(deleted=True, name=unused, slug=unused)
     for access in (project.keys, project.memberships, project.invitations):

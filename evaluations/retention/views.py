@@ -12,7 +12,7 @@ from evaluations.retention.forms import DeleteProjectForm, RetentionForm
 from evaluations.traces.models import Trace
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
-from judgeweb.accounts.views.helpers import posted, refusals_on
+from judgeweb.pages import posted, refusals_on
 
 
 @page(Role.ADMIN)

@@ -90,7 +90,7 @@ class Reviews(JudgesAPI):
     )
     def post(self, request: Request, judge_id: UUID) -> Response:
         judge, reviews = self.judge(judge_id), self.parse(ReviewsSerializer)["reviews"]
-        scope = (judge.production or judge.latest()).scope
+        scope = judge.current().scope
         opinions = [
             services.Opinion(scope, unit_id, review["label"], review["note"], review["reviewer"])
             for review, unit_id in zip(reviews, _unit_ids(self.project, scope, reviews), strict=True)

@@ -83,7 +83,7 @@ class LabelReader:
 
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
-        self.choices = choices(judge.production or judge.latest())
+        self.choices = choices(judge.current())
         self.known = {name.casefold(): name for name in (*judge.labels.values_list("name", flat=True), *self.choices)}
 
     def read(self, value: Any) -> tuple[str, float | None]:
@@ -155,14 +155,14 @@ def missing(versions: Sequence[Version], *, labelled_only: bool = False) -> list
 
 def gather(*, actor: Actor, versions: Sequence[Version], labelled_only: bool = False) -> None:
     """Start the runs that complete the evidence on these versions."""
-    busy = {run.version_id for run in gathering(versions)}
+    busy = {run.version_id for run in gathering_runs(versions)}
     title = "Labelled units" if labelled_only else "Latest and labelled units"
     for version, ids in missing(versions, labelled_only=labelled_only):
         if version.pk not in busy:
             runs.run_on(actor=actor, version=version, scope=version.scope, ids=sorted(ids), title=title)
 
 
-def gathering(versions: Sequence[Version]) -> QuerySet[Run]:
+def gathering_runs(versions: Sequence[Version]) -> QuerySet[Run]:
     return Run.objects.filter(version__in=versions, state__in=ACTIVE).exclude(title="").select_related("version")
 
 

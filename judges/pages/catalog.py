@@ -7,6 +7,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils.text import slugify
 
+from judgeweb.names import first_free
 from judges.models import Cadence, JudgeType, Scope, ScoreType, Version
 from judges.runtime import code
 from judges.runtime.prompts.templates import TEMPLATES as PROMPTS
@@ -168,8 +169,7 @@ def _from_starter(project: Project, starter: Starter) -> Version:
 
 
 def free_name(project: Project, wanted: str) -> str:
-    taken = set(project.judges.filter(name__startswith=wanted).values_list("name", flat=True))
-    return next(name for n in count(1) if (name := wanted if n == 1 else f"{wanted}-{n}") not in taken)
+    return first_free(wanted, set(project.judges.filter(name__startswith=wanted).values_list("name", flat=True)))
 
 
 def _find(cards: dict[str, Card], key: object) -> Card:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from judges.services.actions import SECRET_KEYS, SIGNS
 from judges.models import JudgeType, Scope, Version
 
-SIGNS = {"lt": "<", "lte": "≤", "eq": "=", "gte": "≥", "gt": ">"}
-
 _VERDICTS = {True: "passes", False: "fails", None: "neutral"}
-_SECRETS = ("secret", "webhook_url")
+
 
 
 class Change(NamedTuple):
@@ -127,7 +126,7 @@ def _group(group: dict[str, Any]) -> Iterator[str]:
     yield f"  then quiet for {group['cooldown_seconds']:,} s"
     for action in group["actions"]:
         shown = (
-            f"{key.replace('_', ' ')} {_fingerprint(value) if key in _SECRETS else value}"
+            f"{key.replace('_', ' ')} {_fingerprint(value) if key in SECRET_KEYS.values() else value}"
             for key, value in action["config"].items()
         )
         yield f"  {action['type']}: {', '.join(shown)}" + ("" if action["enabled"] else " (off)")

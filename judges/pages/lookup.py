@@ -20,4 +20,4 @@ def find_version(judge: Judge, number: str | None) -> Version:
 def shown_version(request: PageRequest, judge: Judge) -> Version:
     """The version that the address names, or else production, or else the latest."""
     number = request.GET.get("version")
-    return judge.production if judge.production and not number else find_version(judge, number)
+    return find_version(judge, number) if number else judge.current()

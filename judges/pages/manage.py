@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from judgeweb.pages import posted
 from judges.pages.lookup import find_judge
 from judges.services import releases, versions
 from judgeweb.accounts.access import PageRequest, page
@@ -26,7 +27,7 @@ class DescriptionForm(forms.Form):
 @page(Role.DEVELOPER)
 def describe(request: PageRequest, judge_id: UUID) -> HttpResponse:
     judge = find_judge(request, judge_id)
-    form = DescriptionForm(request.POST if request.method == "POST" else None, initial=vars(judge))
+    form = DescriptionForm(posted(request), initial=vars(judge))
     if not form.is_valid():
         return render(request, "judges/describe.html", {"form": form})
     versions.describe_judge(actor=request.actor, judge=judge, description=form.cleaned_data["description"])

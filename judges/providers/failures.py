@@ -19,7 +19,7 @@ _TOO_LONG = re.compile(
 )
 
 
-class Passing(Exception):
+class Transient(Exception):
     """A failure that may not happen again. `final` is what to raise if it keeps happening."""
 
     def __init__(self, final: Exception, *, wait: float | None = None, throttled: bool = False) -> None:
@@ -52,7 +52,7 @@ def of_status(route: Route, response: httpx2.Response, key: str) -> Exception:
         return Rejected(f"The prompt does not fit the context window of {route.model}. {advice} {detail}.", said)
     if status in (408, 409, 429) or status >= 500:
         problem = "is limiting requests" if status == 429 else "failed"
-        return Passing(ModelError(f"{who} {problem} {detail}."), wait=_retry_after(response), throttled=status == 429)
+        return Transient(ModelError(f"{who} {problem} {detail}."), wait=_retry_after(response), throttled=status == 429)
     return Rejected(f"{who} rejected the request {detail}.", said)
 
 
@@ -61,10 +61,10 @@ def of_connection(route: Route, error: BaseException) -> Exception:
     if isinstance(cause, Unacceptable):
         return Halt(f"{who} cannot be used. {cause}")
     if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
-        return Passing(Halt(f"Could not connect to {who} at {route.provider.base_url} ({cause})."))
+        return Transient(Halt(f"Could not connect to {who} at {route.provider.base_url} ({cause})."))
     if isinstance(cause, httpx2.TimeoutException):
-        return Passing(ModelError(f"{who} did not answer in time."))
-    return Passing(ModelError(f"The connection to {who} broke before it answered."))
+        return Transient(ModelError(f"{who} did not answer in time."))
+    return Transient(ModelError(f"The connection to {who} broke before it answered."))
 
 
 def _message(response: httpx2.Response) -> str:

@@ -160,7 +160,7 @@ class Gateway:
         if standing.cached:
             return standing.cached
         self._check_caps(call.route, standing)
-        reply = self._persist(call)
+        reply = self._send_until_answered(call)
         key = call.key if usable(reply) else None
         with database():
             ledger.record(call.route, reply, key=key, job=job, slot=slot)
@@ -178,7 +178,7 @@ class Gateway:
             if standing.spent_on_job >= self._job.cost_cap:
                 raise Halt(f"The run has reached its cap of {money(self._job.cost_cap)}. Resume it with a higher one.")
 
-    def _persist(self, call: _Call) -> Reply:
+    def _send_until_answered(self, call: _Call) -> Reply:
         """The slot is kept between attempts, so a struggling provider gets fewer calls, not more."""
         from judges.providers import failures, protocols
 
@@ -192,7 +192,7 @@ class Gateway:
                 if isinstance(call.request, Question):
                     return client.ask(call.route, call.request)
                 return client.embed(call.route, call.request)
-            except failures.Passing as failure:
+            except failures.Transient as failure:
                 if failure.wait:
                     line.paused_until = max(line.paused_until, monotonic() + min(failure.wait, 3600))
                 attempt = next(attempts)

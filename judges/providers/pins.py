@@ -62,10 +62,6 @@ def choice(version: Version) -> Choice | None:
     return next((Choice(pin.provider, pin.model) for pin in pins), None)
 
 
-def model_name(version: Version) -> str | None:
-    return found.model if (found := choice(version)) else None
-
-
 def settle_waiting(project: Project) -> None:
     """Pin whatever was saved before the project had a model for it."""
     providers = list(project.providers.all())

@@ -85,7 +85,7 @@ class Client:
             return read(json.loads(body))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             problem = f"“{route.provider}” did not answer in the {Kind(route.provider.kind).label} format."
-            raise failures.Passing(ModelError(f"{problem} Check its address.")) from None
+            raise failures.Transient(ModelError(f"{problem} Check its address.")) from None
 
 
 class OpenAIClient(Client):

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from django.db import transaction
 
+from judgeweb.names import one_line
 from judges.providers import ledger, pins
 from judges.providers.models import (
     DEFAULT_CONCURRENCY,
@@ -50,7 +51,7 @@ def prepare(
 ) -> Provider:
     """A new provider, or a changed one, checked and not yet saved. With no `api_key`, a provider keeps its key."""
     actor.require(Role.ADMIN, "change a provider")
-    provider = provider or Provider(project=actor.project, name=_line(name, "name", 100), kind=kind)
+    provider = provider or Provider(project=actor.project, name=one_line(name, 100, "name"), kind=kind)
     address = _address(provider.kind, base_url)
     if address != provider.base_url:
         if provider.encrypted_key and not api_key:
@@ -64,7 +65,7 @@ def prepare(
         provider.encrypted_key = crypto.encrypt(key)
     elif not provider.encrypted_key and address == DEFAULT_URLS[provider.kind]:
         raise Invalid("This provider needs an API key.", field="api_key")
-    provider.model_names = {use: _line(models[use], "models", 200) for use in PURPOSES if models.get(use)}
+    provider.model_names = {use: one_line(models[use], 200, "models") for use in PURPOSES if models.get(use)}
     if not provider.model_names:
         raise Invalid("Name at least one model.", field="models")
     if provider.kind == Kind.ANTHROPIC and EMBEDDING in provider.model_names:
@@ -141,7 +142,7 @@ def try_connection(*, actor: Actor, provider: Provider) -> list[Trial]:
             client, began = protocols.client_for(route), monotonic()
             question = Question("Reply with the word OK.", max_tokens=64)
             reply = client.embed(route, ["OK"]) if purpose == EMBEDDING else client.ask(route, question)
-        except (Halt, ModelError, failures.Passing) as error:
+        except (Halt, ModelError, failures.Transient) as error:
             trials.append(Trial(model, monotonic() - began, str(error)))
         else:
             trials.append(Trial(model, monotonic() - began))
@@ -154,12 +155,6 @@ def _others(actor: Actor, provider: Provider) -> list[Provider]:
     actor.require(Role.ADMIN, "change a provider")
     Project.objects.select_for_update(no_key=True).get(pk=actor.project.pk)
     return list(actor.project.providers.exclude(pk=provider.pk or 0))
-
-
-def _line(text: str, field: str, limit: int) -> str:
-    if not (text := text.strip()) or len(text) > limit or not text.isprintable():
-        raise Invalid(f"A name is one line of 1 to {limit} characters.", field=field)
-    return text
 
 
 def _address(kind: str, url: str | None) -> str:
@@ -201,4 +196,4 @@ def _checked_prices(prices: Prices) -> Prices:
         raise Invalid(f"A provider can have at most {MAX_PRICES} prices.", field="prices")
     if not all(0 <= price[side] <= 1e6 for price in prices.values() for side in ("input", "output")):
         raise Invalid("A price is in US dollars for a million tokens, from 0 to 1,000,000.", field="prices")
-    return {_line(model, "prices", 200): dict(price) for model, price in prices.items()}
+    return {one_line(model, 200, "prices"): dict(price) for model, price in prices.items()}

@@ -12,7 +12,7 @@ from judges.providers.models import EMBEDDING, PURPOSES, Provider
 from judges.providers.pins import Route
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
-from judgeweb.accounts.views.helpers import posted, refusals_on
+from judgeweb.pages import posted, refusals_on
 from judgeweb.errors import Refused
 
 USAGE_DAYS = 30
@@ -39,14 +39,12 @@ def edit(request: PageRequest, provider_id: int | None = None) -> HttpResponse:
     provider = _provider(request, provider_id) if provider_id else None
     form, trials = ProviderForm(posted(request), provider, request.GET.get("preset", "")), None
     if form.is_valid():
-        try:
+        with refusals_on(form):
             provider = services.prepare(actor=request.actor, provider=provider, **form.settings())
             if "test" not in request.POST:
                 services.save_provider(actor=request.actor, provider=provider)
                 return _done(request, f"“{provider}” is saved.")
             trials = services.try_connection(actor=request.actor, provider=provider)
-        except Refused as refusal:
-            form.add_error(refusal.field if refusal.field in form.fields else None, refusal.message)
     return render(request, "providers/edit.html", {"form": form, "trials": trials, "is_new": not provider_id})
 
 

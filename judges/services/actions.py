@@ -17,8 +17,10 @@ from judgeweb.errors import Invalid
 MASK = "********"
 """Stands for a stored secret. Sent back, it keeps that secret."""
 
+SIGNS = {"lt": "<", "lte": "≤", "eq": "=", "gte": "≥", "gt": ">"}
+SECRET_KEYS = {"webhook": "secret", "slack": "webhook_url"}
 _SEALED = "sealed:"
-_SECRET_KEYS = {"webhook": "secret", "slack": "webhook_url"}
+
 
 Text = Annotated[str, Meta(min_length=1, max_length=4000)]
 Id = Annotated[str, Meta(min_length=1, max_length=200)]
@@ -167,7 +169,7 @@ def check_url(url: str) -> None:
 def _secrets(groups: list[dict]) -> Iterator[tuple[tuple[str, str, str], dict, str]]:
     for group in groups:
         for action in group["actions"]:
-            key = _SECRET_KEYS.get(action["type"], "")
+            key = SECRET_KEYS.get(action["type"], "")
             if action["config"].get(key):
                 yield (group["id"], action["id"], key), action["config"], key
 

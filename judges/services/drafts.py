@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from django.core.exceptions import ValidationError
 
+from judges.runtime.code import DEFAULT_OUTPUTS
 from judges.filters import syntax
 from judges.models import Implementation, Judge, JudgeType, ScoreType, Version
 from judges.runtime.types import Output
@@ -34,10 +35,6 @@ SETTINGS = (
     "action_groups",
 )
 
-_DEFAULT_OUTPUTS: dict[str, list[Output]] = {
-    ScoreType.BINARY: [Output("true", True), Output("false", False)],
-    ScoreType.NUMERIC: [Output("pass", True), Output("fail", False)],
-}
 _PLAIN_VERDICTS = {
     **dict.fromkeys(("pass", "passed", "ok", "good", "correct", "valid", "safe"), True),
     **dict.fromkeys(("fail", "failed", "flagged", "bad", "incorrect", "invalid", "unsafe"), False),
@@ -94,7 +91,7 @@ def check(draft: Version, *, load: bool = True) -> None:
 
 
 def _draft(judge: Judge, implementation: Implementation, outputs: Sequence[Output], settings: dict) -> Version:
-    outputs = outputs or _DEFAULT_OUTPUTS.get(judge.score_type, [])
+    outputs = outputs or DEFAULT_OUTPUTS.get(judge.score_type, ())
     return Version(judge=judge, implementation=implementation, outputs=msgspec.to_builtins(list(outputs)), **settings)
 
 

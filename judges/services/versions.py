@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
+from judgeweb.names import one_line
 from judges.models import Judge, Label, Number, Version
 from judges.services import drafts, releases, stacking
 from judgeweb.accounts.access import Actor
@@ -89,9 +90,7 @@ def delete_judge(*, actor: Actor, judge: Judge) -> None:
 
 
 def _insert(judge: Judge) -> None:
-    judge.name = judge.name.strip()
-    if not 0 < len(judge.name) <= drafts.MAX_NAME_LENGTH or not judge.name.isprintable():
-        raise Invalid(f"A name is one line of 1 to {drafts.MAX_NAME_LENGTH} characters.", field="name")
+    judge.name = one_line(judge.name, drafts.MAX_NAME_LENGTH)
     try:
         judge.save(force_insert=True)
     except IntegrityError:

@@ -111,7 +111,7 @@ def world(project, admin, mock, make_spans, make_judge, make_version, run_all):
     review.request_promotion(actor=actor, version=third, note=HOSTILE)
     dataset = datasets.create_dataset(actor=actor, name=HOSTILE)
     datasets.add_rows(actor=actor, dataset=dataset, rows=[{"input": HOSTILE, "output": HOSTILE, HOSTILE: HOSTILE}])
-    datasets.add_units(actor, dataset, "span", [span.pk])
+    datasets.add_units(actor=actor, dataset=dataset, scope="span", ids=[span.pk])
     experiment = experiments.run_on_dataset(actor=actor, dataset=dataset, versions=[second])
     run_all(others[0])
     score = {"name": HOSTILE, "judge": None, "value": HOSTILE, "reason": HOSTILE, "key": None}

@@ -94,7 +94,7 @@ def gathering(request: PageRequest, versions: Sequence[Version], *, labelled_onl
     versions = list(dict.fromkeys(versions))
     if request.method == "POST":
         services.gather(actor=request.actor, versions=versions, labelled_only=labelled_only)
-    if running := list(services.gathering(versions)):
+    if running := list(services.gathering_runs(versions)):
         return {"running": running, "patient": any(run.elapsed.total_seconds() > 2 for run in running)}
     lacking = services.missing(versions, labelled_only=labelled_only)
     last = Run.objects.filter(version__in=[version for version, _ in lacking]).order_by("created_at").last()

@@ -7,6 +7,7 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from judgeweb.pages import whole_number
 from evaluations.browse.display import display
 from evaluations.review import queues, services
 from evaluations.review.models import Review, Source
@@ -35,16 +36,16 @@ def queue(request: PageRequest, judge_id: UUID) -> HttpResponse:
     name = next((source for source in queues.QUEUES if source == request.GET.get("queue")), Source.SAMPLE)
     version, other = _versions(request, judge, name)
     if request.method == "POST":
-        labelled = _number(request.POST.get("unit"))
+        labelled = whole_number(request.POST.get("unit"))
         _label(request, judge, version.scope, labelled, name)
         query = request.GET.copy()
         query["answered"] = query["before"] = str(labelled)
         return redirect(f"{request.path}?{query.urlencode()}")
     reviewer = services.reviewer_name(request.actor)
     mine = judge.reviews.filter(reviewer=reviewer)
-    answered = mine.filter(unit_id=_number(request.GET.get("answered"))).first()
+    answered = mine.filter(unit_id=whole_number(request.GET.get("answered"))).first()
     changing = answered.unit_id if answered and "change" in request.GET else None
-    unit_id = changing or queues.next_unit(name, version, other, reviewer, _number(request.GET.get("before")))
+    unit_id = changing or queues.next_unit(name, version, other, reviewer, whole_number(request.GET.get("before")))
     context = {
         "judge": judge,
         "version": version,
@@ -90,7 +91,7 @@ def labels(request: PageRequest, scope: str, unit_id: int) -> HttpResponse:
 def _versions(request: PageRequest, judge: Judge, queue: str) -> tuple[Version, Version | None]:
     """The version whose verdicts fill the queue, and for changed verdicts the one that it is compared with."""
     if queue != Source.CHANGED:
-        return judge.production or judge.latest(), None
+        return judge.current(), None
     after = find_version(judge, request.GET.get("to"))
     return after, find_version(judge, request.GET["from"]) if "from" in request.GET else services.baseline(after)
 
@@ -105,7 +106,3 @@ def _label(request: PageRequest, judge: Judge, scope: str, unit_id: int, source:
     value = request.POST.get("label") or request.POST.get("score", "")
     opinion = Opinion(scope, unit_id, value, request.POST.get("note", ""))
     services.add_reviews(actor=request.actor, judge=judge, opinions=[opinion], source=source)
-
-
-def _number(text: str | None) -> int:
-    return int(text[:18]) if text and text.isdecimal() else 0

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from judgeweb.pages import posted
 from evaluations.review import services
 from evaluations.review.evidence import Evidence
 from evaluations.review.models import Gates, PromotionRequest
@@ -99,7 +100,7 @@ def close_request(request: PageRequest, judge_id: UUID) -> HttpResponse:
 def gates(request: PageRequest, judge_id: UUID) -> HttpResponse:
     judge = find_judge(request, judge_id)
     form = GatesForm(
-        request.POST if request.method == "POST" else None, instance=Gates.objects.filter(judge=judge).first()
+        posted(request), instance=Gates.objects.filter(judge=judge).first()
     )
     if form.is_valid():
         services.set_gates(actor=request.actor, judge=judge, **form.cleaned_data)

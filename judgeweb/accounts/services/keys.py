@@ -3,7 +3,7 @@ from django.db.models.functions import Now
 
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role, digest, new_token
-from judgeweb.accounts.services.names import clean_name
+from judgeweb.names import clean_name
 from judgeweb.errors import Invalid, NotFound
 
 

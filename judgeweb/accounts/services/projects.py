@@ -3,9 +3,11 @@ from itertools import count
 from django.db import connection, transaction
 from django.utils.text import slugify
 
+from judgeweb.sql import lock
+from judgeweb.names import first_free
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Project, Role, User
-from judgeweb.accounts.services.names import MAX_NAME, clean_name
+from judgeweb.names import MAX_NAME, clean_name
 from judgeweb.errors import Conflict, Forbidden
 
 ORGANIZATION_ID = "00000000-0000-4000-8000-000000000001"
@@ -34,7 +36,7 @@ def create_project(*, name: str, user: User | None = None, by: str = "Command li
 def ensure_project(*, name: str) -> Project:
     """For commands: the project with this name or id, made if there is none."""
     name = clean_name(name)
-    _lock_names()
+    lock("project_names")
     found = Project.objects.filter(name__iexact=name).first() or Project.objects.filter(slug=name).first()
     return found or create_project(name=name)
 
@@ -50,14 +52,9 @@ def rename_project(*, actor: Actor, name: str) -> None:
         actor.record("project.rename", f"Renamed the project from “{former}” to “{project.name}”")
 
 
-def _lock_names() -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('judgeweb.project_names'))")
-
-
 def _free_name(name: str, own: Project | None = None) -> str:
     name = clean_name(name)
-    _lock_names()
+    lock("project_names")
     if Project.objects.filter(name__iexact=name).first() not in (None, own):
         raise Conflict(f"There is already a project called “{name}”.", field="name")
     return name
@@ -67,4 +64,4 @@ def _free_slug(name: str) -> str:
     stem = slugify(name)[:MAX_NAME] or "project"
     # These two are routes of their own under /v1/projects/.
     taken = {"resolve", "summaries", *Project.objects.filter(slug__startswith=stem).values_list("slug", flat=True)}
-    return next(slug for number in count(1) if (slug := stem if number == 1 else f"{stem}-{number}") not in taken)
+    return first_free(stem, taken)

@@ -9,7 +9,7 @@ from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.forms import KeyForm
 from judgeweb.accounts.models import Role
 from judgeweb.accounts.services import keys
-from judgeweb.accounts.views.helpers import posted, refusals_on, server_url
+from judgeweb.pages import posted, refusals_on, server_url
 
 
 @page(Role.ADMIN)

@@ -12,7 +12,7 @@ from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.forms import RoleForm
 from judgeweb.accounts.models import Role, User
 from judgeweb.accounts.services import passwords, people
-from judgeweb.accounts.views.helpers import server_url
+from judgeweb.pages import server_url
 
 
 @page(Role.VIEWER)

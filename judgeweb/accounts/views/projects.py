@@ -4,11 +4,12 @@ from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
+from judgeweb.pages import one_page
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.forms import ProjectForm
 from judgeweb.accounts.models import Role
 from judgeweb.accounts.services import projects
-from judgeweb.accounts.views.helpers import posted, refusals_on, server_url
+from judgeweb.pages import posted, refusals_on, server_url
 
 AUDIT_PAGE = 50
 
@@ -47,15 +48,11 @@ def general(request: PageRequest) -> HttpResponse:
 
 @page(Role.VIEWER)
 def audit_log(request: PageRequest) -> HttpResponse:
-    entries = request.project.audit.order_by("-pk")
-    search, before = request.GET.get("q", "").replace("\0", "").strip(), request.GET.get("cursor", "")
+    entries = request.project.audit.all()
+    search = request.GET.get("q", "").replace("\0", "").strip()
     if search:
         entries = entries.filter(
             Q(actor__icontains=search) | Q(action__icontains=search) | Q(summary__icontains=search)
         )
-    if before.isdecimal():
-        entries = entries.filter(pk__lt=int(before[:18]))
-    found = list(entries[: AUDIT_PAGE + 1])
-    older = found[AUDIT_PAGE - 1].pk if len(found) > AUDIT_PAGE else None
-    context = {"log": found[:AUDIT_PAGE], "older": older, "search": search}
-    return render(request, "accounts/audit_log.html", context)
+    log, older = one_page(entries, request.GET.get("cursor"), AUDIT_PAGE)
+    return render(request, "accounts/audit_log.html", {"log": log, "older": older, "search": search})

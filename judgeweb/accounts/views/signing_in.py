@@ -16,7 +16,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from judgeweb.accounts.forms import EmailForm, NewAccountForm, ShortPasswordHelp, SignInForm
 from judgeweb.accounts.models import User
 from judgeweb.accounts.services import passwords, people
-from judgeweb.accounts.views.helpers import posted, refusals_on
+from judgeweb.pages import posted, refusals_on
 
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
 

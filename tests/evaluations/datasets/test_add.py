@@ -33,7 +33,7 @@ def test_judges_written_for_spans_read_an_examples_output(make_judge, column):
 def test_an_example_outlives_its_spans(admin, dataset, make_spans, scope):
     [span] = make_spans({"input.value": "Cheaper?", "output.value": "Hooli", "user.id": "u1", "session.id": "s"})
     pk = {"span": span.pk, "trace": span.in_trace_id, "session": span.in_trace.in_session_id}[scope]
-    assert [services.add_units(admin, dataset, scope, [pk]).added for _ in range(2)] == [1, 0]
+    assert [services.add_units(actor=admin, dataset=dataset, scope=scope, ids=[pk]).added for _ in range(2)] == [1, 0]
     Span.objects.all().delete()
     unit = dataset.examples.get().as_unit()
     assert (unit["input"], unit["output"], unit["kind"]) == ("Cheaper?", "Hooli", "LLM")
@@ -42,7 +42,7 @@ def test_an_example_outlives_its_spans(admin, dataset, make_spans, scope):
 
 def test_another_projects_span_is_never_copied(admin, dataset, make_spans, other_project):
     [foreign] = make_spans("secret", project=other_project)
-    assert services.add_units(admin, dataset, "span", [foreign.pk]).added == 0
+    assert services.add_units(actor=admin, dataset=dataset, scope="span", ids=[foreign.pk]).added == 0
     url = reverse("datasets:add", args=[admin.project.slug, "span", foreign.pk])
     assert signed_in(admin).post(url, {"dataset": "golden"}).status_code == 404
 
@@ -64,5 +64,5 @@ def test_a_dataset_is_not_made_when_nothing_matches(developer):
 
 def test_a_copied_trace_still_tells_which_tools_were_called(admin, dataset, make_spans):
     [span] = make_spans({"openinference.span.kind": "TOOL", "name": "find_policy"})
-    services.add_units(admin, dataset, "trace", [span.in_trace_id])
+    services.add_units(actor=admin, dataset=dataset, scope="trace", ids=[span.in_trace_id])
     assert examples.value(dataset.examples.get().as_unit(), "tools_called") == ["find_policy"]

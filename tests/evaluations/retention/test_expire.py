@@ -82,7 +82,7 @@ def test_a_labelled_unit_keeps_all_it_needs(scope, kept, admin, make_spans, make
 def test_a_dataset_keeps_its_copy(admin, make_spans, expire):
     [span] = make_spans("copied")
     dataset = datasets.create_dataset(actor=admin, name="Hard cases")
-    datasets.add_units(admin, dataset, "span", [span.pk])
+    datasets.add_units(actor=admin, dataset=dataset, scope="span", ids=[span.pk])
     pass_time(days=8)
     expire()
     assert outputs() == [] and dataset.examples.get().as_unit()["output"] == "copied"

@@ -49,7 +49,7 @@ def test_a_timeout_is_tried_again(provider, make_llm_judge, mock, monkeypatch):
         (400, "Your credit balance is too low", {}, Halt, "out of credit"),
         (404, "", {}, Halt, "no model “m”"),
         (413, "", {}, failures.Rejected, "context window"),
-        (503, "", {"Retry-After": "soon"}, failures.Passing, "failed"),
+        (503, "", {"Retry-After": "soon"}, failures.Transient, "failed"),
     ],
 )
 def test_what_an_error_means(status, said, headers, kind, words):

@@ -49,7 +49,7 @@ def test_versions_saved_before_any_provider_keep_the_first(add, make_llm_judge, 
     add("First", lite="small")
     add("Second", lite="other", embedding="vectors")
     assert used(prompt) == used(code) == ("First", "small")
-    assert (pins.model_name(prompt), used(code, "embedding")) == ("small", ("Second", "vectors"))
+    assert (pins.choice(prompt).model, used(code, "embedding")) == ("small", ("Second", "vectors"))
 
 
 def test_a_removed_provider_is_not_silently_replaced(add, make_llm_judge, admin):
