@@ -155,6 +155,9 @@ class Version(models.Model):
 
     action_groups = models.JSONField(default=list, blank=True, help_text="As in the API, with secrets encrypted.")
 
+    copied_from: "Version | None" = None
+    """Known only while it is a draft."""
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["judge", "major", "minor"], name="version_number_in_judge")]
         triggers = [pgtrigger.Protect(name="immutable", operation=pgtrigger.Update)]
@@ -194,6 +197,7 @@ class Version(models.Model):
             outputs=msgspec.convert(self.outputs, tuple[Output, ...]),
             threshold=self.threshold,
             higher_is_better=self.higher_is_better,
+            project=self.judge.project_id,
         )
 
 

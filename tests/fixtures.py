@@ -151,6 +151,12 @@ def keyword_config(keywords):
     return {"expression": {"check": "contains_any", "field": "output", "keywords": list(keywords)}}
 
 
+def webhook_group(secret, url="https://example.com"):
+    action = {"id": "a", "enabled": True, "type": "webhook", "config": {"url": url, "secret": secret}}
+    group = {"id": "g", "name": "", "enabled": True, "environment_names": [], "when": {"kind": "any"}}
+    return [group | {"frequency": {"count": 1, "window_seconds": 1}, "cooldown_seconds": 0, "actions": [action]}]
+
+
 def work_off_runs():
     """Does here what a worker would do for the active runs."""
     from evaluations.runs import services, tasks

@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from evaluations.keeping import keep_units
 from evaluations.review.agreement import applies_to
@@ -163,7 +163,8 @@ def gather(*, actor: Actor, versions: Sequence[Version], labelled_only: bool = F
 
 
 def gathering_runs(versions: Sequence[Version]) -> QuerySet[Run]:
-    return Run.objects.filter(version__in=versions, state__in=ACTIVE).exclude(title="").select_related("version")
+    on_traffic = Run.objects.filter(version__in=versions, scope=F("version__scope"))
+    return on_traffic.filter(state__in=ACTIVE).exclude(title="").select_related("version")
 
 
 def rescore_after_rollback(*, actor: Actor, promotion: Promotion) -> Run:
@@ -174,11 +175,12 @@ def rescore_after_rollback(*, actor: Actor, promotion: Promotion) -> Run:
 
 
 def awaits_rescore(promotion: Promotion) -> bool:
-    """Whether this is a rollback whose withdrawn version left results, and no run has been started since."""
+    """Whether this is a rollback whose withdrawn version left results, and no run on traffic has begun since."""
     withdrawn, restored = promotion.before, promotion.after
     if not promotion.is_rollback or withdrawn is None or withdrawn.scope != restored.scope:
         return False
-    return withdrawn.tallies.exists() and not restored.runs.filter(created_at__gte=promotion.created_at).exists()
+    since = restored.runs.filter(scope=restored.scope, created_at__gte=promotion.created_at)
+    return withdrawn.tallies.exists() and not since.exists()
 
 
 def withdrawn_units(promotion: Promotion) -> QuerySet:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from urllib3.util import parse_url
+
 from judges.services.actions import SECRET_KEYS, SIGNS
 from judges.models import JudgeType, Scope, Version
 
@@ -125,11 +127,15 @@ def _group(group: dict[str, Any]) -> Iterator[str]:
     yield f"  in {', '.join(group['environment_names']) or 'every environment'}"
     yield f"  then quiet for {group['cooldown_seconds']:,} s"
     for action in group["actions"]:
-        shown = (
-            f"{key.replace('_', ' ')} {_fingerprint(value) if key in SECRET_KEYS.values() else value}"
-            for key, value in action["config"].items()
-        )
+        shown = (f"{key.replace('_', ' ')} {_for_viewers(key, value)}" for key, value in action["config"].items())
         yield f"  {action['type']}: {', '.join(shown)}" + ("" if action["enabled"] else " (off)")
+
+
+def _for_viewers(key: str, value: Any) -> Any:
+    if key == "url":
+        # Its path or password is often all that guards the receiver.
+        return f"{parse_url(value).host} {_fingerprint(value)}"
+    return _fingerprint(value) if key in SECRET_KEYS.values() else value
 
 
 def _fingerprint(content: str) -> str:

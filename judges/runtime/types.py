@@ -44,6 +44,8 @@ class Spec(msgspec.Struct, frozen=True, dict=True):
     outputs: tuple[Output, ...]
     threshold: float = 0.5
     higher_is_better: bool = True
+    project: int = 0
+    """Code can remember what it has scored, so two projects with the same code must not share a warm child."""
 
     @cached_property
     def digest(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -10,7 +11,7 @@ from django.core.validators import validate_email
 from msgspec import Meta, Struct
 from urllib3.util import parse_url
 
-from judges.models import Judge
+from judges.models import Version
 from judgeweb import crypto
 from judgeweb.errors import Invalid
 
@@ -134,15 +135,15 @@ def parse(groups: Any) -> list[ActionGroup]:
         raise Invalid(str(error).replace("`$", "`action_groups"), field="actionConfig") from None
 
 
-def sealed(groups: Any, judge: Judge) -> list[dict]:
-    """Valid groups as they are stored, with their secrets encrypted."""
-    stored = msgspec.to_builtins(parse(groups))
+def sealed(draft: Version) -> list[dict]:
+    """Its groups, checked, as they are stored, with their secrets encrypted."""
+    stored = msgspec.to_builtins(parse(draft.action_groups))
     for ids in ([group["id"] for group in stored], *([action["id"] for action in g["actions"]] for g in stored)):
         if len(set(ids)) < len(ids):
             raise Invalid("Two action groups, or two actions in a group, have the same id.", field="actionConfig")
     for place, config, key in _secrets(stored):
         if config[key] == MASK:
-            config[key] = _stored_secret(judge, place)
+            config[key] = _stored_secret(draft, place)
         elif not config[key].startswith(_SEALED):
             config[key] = _SEALED + crypto.encrypt(config[key])
     return stored
@@ -174,8 +175,10 @@ def _secrets(groups: list[dict]) -> Iterator[tuple[tuple[str, str, str], dict, s
                 yield (group["id"], action["id"], key), action["config"], key
 
 
-def _stored_secret(judge: Judge, wanted: tuple[str, str, str]) -> str:
-    for groups in judge.versions.order_by("-pk").values_list("action_groups", flat=True):
+def _stored_secret(draft: Version, wanted: tuple[str, str, str]) -> str:
+    """That of the version being edited, where the mask was read. A later one may have another that nobody approved."""
+    saved = draft.judge.versions.order_by("-pk").values_list("action_groups", flat=True)
+    for groups in chain([draft.copied_from.action_groups] if draft.copied_from else [], saved):
         for place, config, key in _secrets(groups):
             if place == wanted:
                 return config[key]

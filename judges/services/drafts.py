@@ -67,7 +67,9 @@ def draft_from(
     unchanged = config is None or config == source.config
     implementation = source.implementation if unchanged else Implementation(judge=source.judge, config=config)
     kept = {name: getattr(source, name) for name in SETTINGS}
-    return _draft(source.judge, implementation, source.spec.outputs if outputs is None else outputs, kept | settings)
+    draft = _draft(source.judge, implementation, source.spec.outputs if outputs is None else outputs, kept | settings)
+    draft.copied_from = source
+    return draft
 
 
 def guess_passes(label: str) -> bool | None:
@@ -83,7 +85,7 @@ def check(draft: Version, *, load: bool = True) -> None:
     _check_outputs(draft)
     _check_settings(draft)
     stacking.check(draft)
-    draft.action_groups = actions.sealed(draft.action_groups, draft.judge)
+    draft.action_groups = actions.sealed(draft)
     if load and draft.implementation._state.adding:
         draft.implementation.config = configs.checked(draft)
         vars(draft).pop("spec", None)

@@ -1,5 +1,8 @@
 import pytest
 
+from evaluations.datasets.rows import Row
+from evaluations.datasets.services import create_dataset
+from evaluations.experiments.services import run_on_dataset
 from evaluations.review import services
 from evaluations.review.evidence import Evidence
 from evaluations.review.models import PromotionRequest
@@ -137,3 +140,23 @@ def test_a_production_version_whose_filter_is_broken_can_be_replaced(admin, span
     fixed = make_version(broken, filter="")
     gather(admin, fixed)
     assert releases.promote(actor=admin, version=fixed).after == fixed
+
+
+@pytest.fixture
+def start_on_a_dataset(admin):
+    dataset = create_dataset(actor=admin, name="Golden", rows=[Row({"output": "Hooli"})])
+    return lambda version: run_on_dataset(actor=admin, dataset=dataset, versions=[version])
+
+
+def test_a_run_on_a_dataset_does_not_stand_in_for_the_evidence(admin, candidate, start_on_a_dataset):
+    start_on_a_dataset(candidate)
+    gather(admin, candidate)
+    assert Evidence(candidate).comparison.compared == 40
+
+
+def test_a_run_on_a_dataset_does_not_stand_in_for_the_rescore(admin, candidate, run_all, start_on_a_dataset):
+    releases.promote(actor=admin, version=candidate)
+    run_all(candidate, limit=5)
+    rollback = releases.rollback(actor=admin, judge=candidate.judge)
+    start_on_a_dataset(rollback.after)
+    assert services.awaits_rescore(rollback)

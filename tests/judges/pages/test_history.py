@@ -3,7 +3,8 @@ import pytest
 from judges.models import Judge
 from judges.pages import changes
 from judges.runtime.types import Output
-from tests.fixtures import signed_in
+from judges.services.actions import MASK
+from tests.fixtures import signed_in, webhook_group
 
 
 @pytest.fixture
@@ -67,3 +68,12 @@ def test_an_admin_pauses_resumes_and_deletes(admin, judge):
         assert Judge.objects.get().paused is paused
     client.post(address(judge, "delete"))
     assert not Judge.objects.exists()
+
+
+def test_a_diff_shows_that_a_webhook_moved_and_keeps_its_token_from_viewers(viewer, make_judge, make_version):
+    before, after = (webhook_group("hunter2", f"https://hooks.example.com/catch/{token}") for token in ("t0k1", "t0k2"))
+    first = make_judge(action_groups=before)
+    after[0]["actions"][0]["config"]["secret"] = MASK
+    reply = signed_in(viewer).get(address(make_version(first, action_groups=after).judge, "versions"))
+    assert [change.title for change in reply.context["changes"].texts] == ["Actions"]
+    assert "hooks.example.com" in reply.text and "t0k" not in reply.text

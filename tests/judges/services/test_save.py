@@ -3,17 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import DatabaseError, connection, transaction
 
+from tests.fixtures import webhook_group
 from judges.models import Implementation, Judge, Number, Version
 from judges.services import actions, releases
 from judges.services.drafts import draft_from
 from judges.services.versions import delete_judge, save_version
 from judgeweb.errors import Conflict, Forbidden, Invalid
-
-
-def webhook_group(secret):
-    action = {"id": "a", "enabled": True, "type": "webhook", "config": {"url": "https://example.com", "secret": secret}}
-    group = {"id": "g", "name": "", "enabled": True, "environment_names": [], "when": {"kind": "any"}}
-    return [group | {"frequency": {"count": 1, "window_seconds": 1}, "cooldown_seconds": 0, "actions": [action]}]
 
 
 def test_an_admins_judge_starts_in_production_and_a_developers_as_a_draft(make_judge, developer):
@@ -112,3 +107,10 @@ def test_a_secret_is_stored_encrypted_and_survives_its_mask(make_judge, make_ver
     assert actions.masked(first.action_groups) == webhook_group(actions.MASK)
     second = make_version(first, action_groups=webhook_group(actions.MASK))
     assert actions.reveal(second.action_groups[0]["actions"][0]["config"]["secret"]) == "hunter2"
+
+
+def test_a_mask_keeps_the_secret_of_the_version_being_edited_and_not_a_later_drafts(make_judge, make_version):
+    production = make_judge(action_groups=webhook_group("approved"))
+    make_version(production, action_groups=webhook_group("abandoned"))
+    edited = make_version(production, action_groups=webhook_group(actions.MASK), sampling_rate=5)
+    assert actions.reveal(edited.action_groups[0]["actions"][0]["config"]["secret"]) == "approved"
