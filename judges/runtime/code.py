@@ -42,7 +42,6 @@ class CodeInfo(msgspec.Struct, frozen=True):
     threshold: float | None
     arguments: tuple[str, ...]
     parameters: dict[str, Any]
-    calls_models: bool
 
 
 def from_source(source: str, language: str | None = None) -> dict[str, Any]:
@@ -80,7 +79,6 @@ def inspect(config: dict[str, Any]) -> CodeInfo:
         threshold=loaded.threshold,
         arguments=tuple(verdicts.clean(name, 200) for name in loaded.arguments),
         parameters=verdicts.clean_metadata(unset | loaded.parameters),
-        calls_models=runnable.calls_models,
     )
 
 

@@ -13,8 +13,7 @@ Config = dict[str, Any]
 
 class BadCode(Invalid):
     def __init__(self, error: code.CodeError) -> None:
-        place = f"{error.file}, line {error.line}: " if error.line else ""
-        super().__init__(place + error.message, field="config")
+        super().__init__(str(error), field="config")
         self.file, self.line = error.file, error.line
 
 

@@ -33,7 +33,7 @@ def show(expression: dict[str, Any]) -> Check:
 def stored(check: Check) -> dict[str, Any]:
     try:
         return {"expression": grammar.validate(_expression(check, "checks"))}
-    except grammar.Invalid as error:
+    except grammar.BadCheck as error:
         raise Invalid(error.message, field="checks") from None
 
 
@@ -68,6 +68,6 @@ def _expression(check: Check, path: str) -> dict[str, Any]:
         keys = [*_INPUTS.get(check.kind, ()), "field", *([check.against] if check.kind == "exact_match" else [])]
         try:
             expression = grammar.validate({"check": check.kind} | {key: getattr(check, key) for key in keys})
-        except grammar.Invalid as error:
+        except grammar.BadCheck as error:
             raise Invalid(error.message, field=f"{path}.{error.key}") from None
     return {"not": expression} if check.negated else expression

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from judges.services.configs import Config
 from judges.models import ScoreType, Version
 from judges.pages.document import checks
 from judges.pages.document.shape import Binding, Code, Document, File, Label, Parameter
@@ -17,7 +18,6 @@ from judges.runtime.code import ENTRYPOINTS, CodeInfo, from_source
 from judges.services import configs, drafts
 from judgeweb.errors import Invalid
 
-Config = dict[str, Any]
 
 
 def show(config: Config) -> Code:

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from judges.services.configs import Config
 from judges.models import JudgeType, Version
 from judges.pages.document import checks, code, prompt
 from judges.pages.document.shape import Document, Label, Origin, Settings
@@ -15,7 +16,6 @@ from judges.services import actions, drafts
 from judgeweb.accounts.access import PageRequest
 from judgeweb.errors import Invalid
 
-Config = dict[str, Any]
 
 _ESCAPED_NUL = re.compile(r"(?<!\\)(\\\\)*\\u0000")
 

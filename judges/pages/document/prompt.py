@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from judges.services.configs import Config
 from judges.pages.document.shape import Binding, Prompt
 from judges.runtime import prompts
 from judges.runtime.prompts import rendering
 from judgeweb.errors import Invalid
 
-Config = dict[str, Any]
 
 
 def show(config: Config) -> Prompt:

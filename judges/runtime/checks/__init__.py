@@ -5,6 +5,5 @@ A template runs as the very code that "Customize as code" shows, so the two cann
 
 from judges.runtime.checks.grammar import validate
 from judges.runtime.checks.source import as_code
-from judges.runtime.checks.wording import describe
 
-__all__ = ["as_code", "describe", "validate"]
+__all__ = ["as_code", "validate"]

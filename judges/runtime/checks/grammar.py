@@ -27,7 +27,7 @@ Check = dict[str, Any]
 _LIST_ITEM = re.compile(r""" *(?:["“]([^"“”\n]*)["”](?=\s*(?:[,;\t\n]|$))|([^,;\t\r\n，；、]+))""")
 
 
-class Invalid(ValueError):
+class BadCheck(ValueError):
     """Carries the offending key, so that a form can show the message beside its input."""
 
     def __init__(self, message: str, key: str = "", place: str = "") -> None:
@@ -42,22 +42,22 @@ def validate(expression: Any) -> Check:
 
     def visit(node: Any, place: str, depth: int) -> Check:
         if not isinstance(node, dict) or not ("check" in node or (len(node) == 1 and next(iter(node)) in GROUPS)):
-            raise Invalid("Give a check, or one of all, any and not.", place=place)
+            raise BadCheck("Give a check, or one of all, any and not.", place=place)
         if depth > MAX_DEPTH:
-            raise Invalid(f"Conditions can be nested at most {MAX_DEPTH} deep.", place=place)
+            raise BadCheck(f"Conditions can be nested at most {MAX_DEPTH} deep.", place=place)
         if "check" in node:
             if next(numbers) > MAX_CHECKS:
-                raise Invalid(f"A condition can have at most {MAX_CHECKS} checks.")
+                raise BadCheck(f"A condition can have at most {MAX_CHECKS} checks.")
             try:
                 return _check(node)
-            except Invalid as error:
-                raise Invalid(error.message, error.key, place) from None
+            except BadCheck as error:
+                raise BadCheck(error.message, error.key, place) from None
         [(group, inner)] = node.items()
         place = f"{place}.{group}".lstrip(".")
         if group == "not":
             return {"not": visit(inner, place, depth + 1)}
         if not isinstance(inner, list) or not inner:
-            raise Invalid("Give a list of at least one check.", place=place)
+            raise BadCheck("Give a list of at least one check.", place=place)
         return {group: [visit(item, f"{place}[{at}]", depth + 1) for at, item in enumerate(inner)]}
 
     return visit(expression, "", 1)
@@ -66,11 +66,11 @@ def validate(expression: Any) -> Check:
 def _check(node: Check) -> Check:
     kind = node["check"]
     if not isinstance(kind, str) or kind not in KINDS:
-        raise Invalid(f"Unknown check. Use one of {', '.join(KINDS)}.", "check")
+        raise BadCheck(f"Unknown check. Use one of {', '.join(KINDS)}.", "check")
     normal = {"check": kind, "field": _field(node, "field"), **KINDS[kind](node)}
     for key, value in node.items():
         if key not in normal and value not in (None, "", False):
-            raise Invalid(f"{kind} does not take this. It takes {', '.join(list(normal)[1:])}.", str(key))
+            raise BadCheck(f"{kind} does not take this. It takes {', '.join(list(normal)[1:])}.", str(key))
     return normal
 
 
@@ -80,7 +80,7 @@ def _field(node: Check, key: str) -> str:
     try:
         fields.check(path)
     except ValueError as error:
-        raise Invalid(str(error), key) from None
+        raise BadCheck(str(error), key) from None
     return path
 
 
@@ -88,7 +88,7 @@ def _options(node: Check, **defaults: bool) -> Check:
     options = {key: default if node.get(key) is None else node[key] for key, default in defaults.items()}
     for key, value in options.items():
         if not isinstance(value, bool):
-            raise Invalid("Must be true or false.", key)
+            raise BadCheck("Must be true or false.", key)
     return options
 
 
@@ -96,9 +96,9 @@ def _text(value: Any, key: str, limit: int = MAX_CHARS) -> str:
     if isinstance(value, int | float):
         return json.dumps(value)
     if not isinstance(value, str):
-        raise Invalid("Must be text.", key)
+        raise BadCheck("Must be text.", key)
     if len(value) > limit:
-        raise Invalid(f"Can have at most {limit:,} characters.", key)
+        raise BadCheck(f"Can have at most {limit:,} characters.", key)
     return clean(value, limit)
 
 
@@ -108,12 +108,12 @@ def _keywords(node: Check) -> Check:
         typed = fields.parsed(_text(given, "keywords").lstrip("\ufeff"))
         given = typed if not isinstance(typed, str) else ["".join(item) for item in _LIST_ITEM.findall(typed)]
     if not isinstance(given, list):
-        raise Invalid("Must be a list of keywords.", "keywords")
+        raise BadCheck("Must be a list of keywords.", "keywords")
     if len(given) > MAX_KEYWORDS:
-        raise Invalid(f"There can be at most {MAX_KEYWORDS:,} keywords.", "keywords")
+        raise BadCheck(f"There can be at most {MAX_KEYWORDS:,} keywords.", "keywords")
     keywords = list(dict.fromkeys(filter(None, (_text(item, "keywords", 1000).strip() for item in given))))
     if not keywords:
-        raise Invalid("Give at least one keyword.", "keywords")
+        raise BadCheck("Give at least one keyword.", "keywords")
     return {"keywords": keywords, **_options(node, case_sensitive=False, whole_word=False)}
 
 
@@ -121,21 +121,21 @@ def _exact_match(node: Check) -> Check:
     options = _options(node, case_sensitive=True)
     if node.get("other_field"):
         if node.get("value") not in (None, ""):
-            raise Invalid("Give a value or another field, not both.", "value")
+            raise BadCheck("Give a value or another field, not both.", "value")
         return {"other_field": _field(node, "other_field"), **options}
     if node.get("value") is None:
-        raise Invalid("Give a value or another field to compare with.", "value")
+        raise BadCheck("Give a value or another field to compare with.", "value")
     return {"value": _text(node["value"], "value"), **options}
 
 
 def _regex(node: Check) -> Check:
     pattern = _text(node.get("pattern") or "", "pattern", MAX_PATTERN_CHARS)
     if not pattern:
-        raise Invalid("Give a regular expression.", "pattern")
+        raise BadCheck("Give a regular expression.", "pattern")
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
-        raise Invalid(f"Not a valid regular expression: {error}.", "pattern") from None
+        raise BadCheck(f"Not a valid regular expression: {error}.", "pattern") from None
     return {"pattern": pattern, **_options(node, case_sensitive=True, whole_word=False)}
 
 
@@ -147,18 +147,18 @@ def _json_schema(node: Check) -> Check:
         schema = json.loads(schema.lstrip("\ufeff")) if isinstance(schema, str) else schema
         text = json.dumps(schema, allow_nan=False)
     except (ValueError, RecursionError) as error:
-        raise Invalid(f"Not valid JSON: {error}.", "schema") from None
+        raise BadCheck(f"Not valid JSON: {error}.", "schema") from None
     if not isinstance(schema, dict | bool):
-        raise Invalid("Give a JSON schema.", "schema")
+        raise BadCheck("Give a JSON schema.", "schema")
     if _is_deeper(schema, MAX_SCHEMA_DEPTH):
-        raise Invalid(f"A schema can be nested at most {MAX_SCHEMA_DEPTH} deep.", "schema")
+        raise BadCheck(f"A schema can be nested at most {MAX_SCHEMA_DEPTH} deep.", "schema")
     try:
         jsonschema_rs.validator_for(json.loads(_text(text, "schema")), offline=True)
-    except Invalid:
+    except BadCheck:
         raise
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         cause = str(error).partition("\n")[0]
-        raise Invalid(f"Not a usable JSON schema (a $ref is never fetched): {cause}", "schema") from None
+        raise BadCheck(f"Not a usable JSON schema (a $ref is never fetched): {cause}", "schema") from None
     # PostgreSQL cannot store NUL in JSON, but it can store the escape as text.
     return {"schema": text if "\\u0000" in text else schema}
 
@@ -173,14 +173,14 @@ def _threshold(node: Check) -> Check:
     operator = str(node.get("operator")).strip().lower()
     operator = names.get(operator, operator)
     if operator not in OPERATORS:
-        raise Invalid(f"Use one of {', '.join(OPERATORS)}.", "operator")
+        raise BadCheck(f"Use one of {', '.join(OPERATORS)}.", "operator")
     value = node.get("value")
     for number in (int, float):
         if isinstance(value, str):
             with suppress(ValueError):
                 value = number(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or not -math.inf < value < math.inf:
-        raise Invalid("Must be a number, such as 1500 or 0.75.", "value")
+        raise BadCheck("Must be a number, such as 1500 or 0.75.", "value")
     return {"operator": operator, "value": value}
 
 

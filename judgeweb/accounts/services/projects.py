@@ -32,13 +32,16 @@ def create_project(*, name: str, user: User | None = None, by: str = "Command li
     return project
 
 
+def find_project(name_or_id: str) -> Project | None:
+    return Project.objects.filter(name__iexact=name_or_id).first() or Project.objects.filter(slug=name_or_id).first()
+
+
 @transaction.atomic
 def ensure_project(*, name: str) -> Project:
     """For commands: the project with this name or id, made if there is none."""
     name = clean_name(name)
     lock("project_names")
-    found = Project.objects.filter(name__iexact=name).first() or Project.objects.filter(slug=name).first()
-    return found or create_project(name=name)
+    return find_project(name) or create_project(name=name)
 
 
 @transaction.atomic

@@ -72,7 +72,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("expression", "cases"), CASES, ids=[checks.describe(case[0]) for case in CASES])
+@pytest.mark.parametrize(("expression", "cases"), CASES)
 def test_a_template_and_its_code_give_the_right_verdicts(run, expression, cases):
     units, matches = zip(*cases, strict=True)
     outcomes = run(template(expression), *units)
@@ -159,11 +159,6 @@ def test_a_schema_never_fetches_a_reference(tmp_path):
     (tmp_path / "schema.json").write_text("{}")
     with pytest.raises(ValueError, match="never fetched"):
         checks.validate(check("json_schema", schema={"$ref": (tmp_path / "schema.json").as_uri()}))
-
-
-def test_an_expression_reads_as_one_line():
-    expression = {"all": [SLOW, {"any": [RIVAL, {"not": check("json_parsable")}]}]}
-    assert checks.describe(expression) == "latency_ms > 800 and (output contains “Hooli” or not (output is valid JSON))"
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
+from judgeweb.accounts.services.projects import find_project
 from evaluations.files import exporting, judge_files
 from evaluations.files.times import Clock
 from judges.models import Scope
@@ -33,8 +34,7 @@ class Command(BaseCommand):
         parser.add_argument("--judge", "--evaluator", metavar="NAME", help="export this evaluator as YAML instead")
 
     def handle(self, *, project: str, output: str | None, **given: Any) -> None:
-        found = Project.objects.filter(name__iexact=project).first() or Project.objects.filter(slug=project).first()
-        if found is None:
+        if (found := find_project(project)) is None:
             raise CommandError(f"There is no project “{project}”.")
         given["format"] = given["format"] or ("csv" if (output or "").lower().endswith(".csv") else "jsonl")
         try:
