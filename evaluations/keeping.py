@@ -8,9 +8,9 @@ from collections.abc import Collection
 
 from django.db.models import Model
 
-from judgeweb.sql import lock
 from judgeweb.accounts.models import Project
 from judgeweb.errors import NotFound
+from judgeweb.sql import lock
 
 PROJECT, UNITS = "project", "units"
 

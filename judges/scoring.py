@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from judges.models import JudgeType, Version
-from judges.providers.gateway import Gateway, Job
+from judges.providers.gateway import Gateway, Payer
 from judges.runtime import code, scoring
 from judges.runtime.types import Outcome, Unit
 
 
-def score(version: Version, units: Sequence[Unit], *, debug: bool = False, job: Job | None = None) -> list[Outcome]:
-    models = Gateway(version.judge.project, version, job) if calls_models(version) else None
+def score(version: Version, units: Sequence[Unit], *, debug: bool = False, payer: Payer | None = None) -> list[Outcome]:
+    models = Gateway(version.judge.project, version, payer) if calls_models(version) else None
     return scoring.score(version.spec, list(units), models=models, debug=debug)
 
 

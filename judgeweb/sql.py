@@ -53,7 +53,7 @@ def json_text(value: object) -> str:
 
 
 def id_array(ids: Iterable[int]) -> str:
-    return "{" + ",".join(map(str, ids)) + "}"
+    return "{" + json_text(list(ids))[1:-1] + "}"
 
 
 @contextmanager

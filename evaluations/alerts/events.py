@@ -19,7 +19,6 @@ EXCERPT_CHARS = 500
 _IDS = {"span": ("trace_id", "span_id", "session_id", "name"), "trace": ("trace_id",), "session": ("session_id",)}
 
 
-
 def fired(version: Version, group: ActionGroup, unit_ids: list[int]) -> Firing:
     count = f"{len(unit_ids):,} {version.scope}{'s' * (len(unit_ids) != 1)}"
     summary = f"{version.judge}: {count} with {condition(version, group.when)}"

@@ -7,7 +7,6 @@ import msgspec
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from judgeweb.sql import lock
 from evaluations.alerts import events
 from evaluations.alerts.models import Delivery, Event, Firing, Hit
 from evaluations.scoring.models import Status
@@ -15,7 +14,7 @@ from evaluations.scoring.selection import MODELS
 from judges.models import ScoreType, Version
 from judges.services import actions
 from judges.services.actions import ActionGroup
-from judgeweb.sql import id_array, run
+from judgeweb.sql import id_array, lock, run
 from judgeweb.work import ring
 
 KEEP = timedelta(days=30)

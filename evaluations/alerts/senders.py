@@ -13,10 +13,10 @@ from django.core.mail import EmailMessage
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from evaluations.relatives import FROM_SPAN
 from evaluations.alerts import events
 from evaluations.alerts.models import ActionType, Delivery, Firing
 from evaluations.datasets.services import add_units, find_dataset
+from evaluations.relatives import FROM_SPAN
 from evaluations.traces.models import Span
 from judges.services.actions import reveal
 from judgeweb import outbound

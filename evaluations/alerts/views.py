@@ -9,7 +9,6 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from judgeweb.pages import one_page, refusals_on
 from evaluations.alerts import events, services
 from evaluations.alerts.firing import deliveries_of
 from evaluations.alerts.models import Delivery, Firing, State, Webhook
@@ -17,7 +16,7 @@ from judges.models import Version
 from judges.services import actions
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Project, Role
-from judgeweb.errors import Invalid
+from judgeweb.pages import one_page, refusals_on
 
 PAGE_SIZE = 50
 

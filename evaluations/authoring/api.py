@@ -16,7 +16,6 @@ from judges.services import drafts
 from judgeweb.accounts.models import Role
 from judgeweb.api import ProjectAPI
 from judgeweb.errors import Conflict, Invalid
-from judgeweb.sql import time_limit
 
 DEFAULT_LIMIT = {False: 100, True: 5}
 MAX_LIMIT = {False: 1000, True: 100}

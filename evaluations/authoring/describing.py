@@ -19,7 +19,6 @@ from judges.services import drafts
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Project, Role
 from judgeweb.errors import Conflict, Invalid
-from judgeweb.sql import time_limit
 
 ATTEMPTS = 3
 SHOWN_UNITS = 4

@@ -2,9 +2,9 @@
 
 from django.db.models import QuerySet
 
-from judgeweb.pages import one_page
 from evaluations.browse import rows
 from evaluations.scoring.models import Result
+from judgeweb.pages import one_page
 
 
 def page(

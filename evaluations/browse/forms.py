@@ -4,8 +4,8 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from judgeweb.errors import Invalid
 from judges.models import Scope
+from judgeweb.errors import Invalid
 
 PERIODS = {
     "1h": ("Last hour", timedelta(hours=1)),

@@ -3,9 +3,6 @@
 import json
 from typing import Any
 
-from django.db.models import QuerySet
-from django.http import HttpRequest
-
 from evaluations.datasets.models import COLUMN_NAMES, Example
 from judges.runtime.fields import as_text
 

@@ -3,7 +3,6 @@ from typing import Any
 from django import forms
 
 from evaluations.datasets.services import MAX_NAME_LENGTH
-from judges.models import Scope
 from judgeweb.accounts.models import Project
 
 MAX_UNITS_AT_ONCE = 10_000

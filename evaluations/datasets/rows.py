@@ -8,15 +8,14 @@ from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
 import msgspec
-from django.db import connection
 
-from judgeweb.sql import json_text, run
 from evaluations.datasets.models import Dataset
 from evaluations.scoring import selection, units
 from evaluations.traces.models import Span, Trace
 from judges.runtime.types import Unit
 from judgeweb.accounts.models import Project
 from judgeweb.errors import Invalid
+from judgeweb.sql import json_text, run
 
 T = TypeVar("T")
 

@@ -9,7 +9,6 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.template.defaultfilters import pluralize
 
-from judgeweb.names import one_line
 from evaluations.datasets import rows as example_rows
 from evaluations.datasets.models import Dataset, Example
 from evaluations.datasets.rows import Row
@@ -19,6 +18,7 @@ from judgeweb import storable
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Project, Role
 from judgeweb.errors import Conflict, Invalid, NotFound
+from judgeweb.names import one_line
 
 MAX_NAME_LENGTH = 200
 

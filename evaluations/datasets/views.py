@@ -12,7 +12,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST, require_safe
 
-from judgeweb.pages import one_page, refusals_on
 from evaluations.browse.forms import ListForm
 from evaluations.datasets import display, forms, services
 from evaluations.datasets.models import Dataset
@@ -20,7 +19,8 @@ from evaluations.scoring import selection
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
 from judgeweb.accounts.services.projects import ORGANIZATION_ID
-from judgeweb.errors import Conflict, Invalid
+from judgeweb.errors import Invalid
+from judgeweb.pages import one_page, refusals_on
 from judgeweb.sql import time_limit
 
 SEARCH_SECONDS = 10
@@ -55,7 +55,9 @@ def new(request: PageRequest) -> HttpResponse:
 @require_safe
 def detail(request: PageRequest, dataset_id: UUID) -> HttpResponse:
     dataset = own_dataset(request, dataset_id)
-    examples, next_cursor = one_page(dataset.examples.defer("copied"), request.GET.get("cursor"), display.PAGE_SIZE, "pk")
+    examples, next_cursor = one_page(
+        dataset.examples.defer("copied"), request.GET.get("cursor"), display.PAGE_SIZE, "pk"
+    )
     headings, cells = display.table(examples)
     rows = list(zip(examples, cells, strict=True))
     context = {"dataset": dataset, "headings": headings, "rows": rows, "next_cursor": next_cursor}

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from uuid import uuid4
 
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, transaction
 
-from judgeweb import sql
 from evaluations.datasets import rows as example_rows
 from evaluations.datasets.models import Dataset, Example
 from evaluations.datasets.rows import Row
@@ -17,10 +16,10 @@ from evaluations.runs.services import cancel_run, run_on
 from judges.models import Judge, ScoreType, Version
 from judges.runtime import verdicts
 from judges.services.drafts import guess_passes
+from judgeweb import sql
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Project, Role
 from judgeweb.errors import Conflict, Invalid
-from judgeweb.sql import id_array
 
 MAX_JUDGES = 50
 

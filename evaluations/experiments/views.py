@@ -9,8 +9,6 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from judgeweb.pages import posted
-from judgeweb.pages import one_page, posted
 from evaluations.datasets import display
 from evaluations.datasets.views import own_dataset, sdk_settings
 from evaluations.experiments import services, summary
@@ -22,6 +20,7 @@ from evaluations.scoring import selection
 from judges.scoring import calls_models
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
+from judgeweb.pages import one_page, posted
 
 MAX_OUTSIDE_SCORES = 100
 

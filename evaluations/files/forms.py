@@ -8,7 +8,6 @@ from evaluations.files import uploads
 from evaluations.files.columns import PARTS
 from evaluations.files.exporting import FORMATS
 from evaluations.files.sources import Options
-from judges.models import Scope
 from judgeweb.accounts.models import Project
 
 PART_NAMES = {part: part.capitalize() for part in PARTS} | {"label": "A person's label"}

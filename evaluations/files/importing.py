@@ -6,11 +6,11 @@ from itertools import islice
 import msgspec
 from django.db import transaction
 
-from evaluations.relatives import FROM_SPAN
 from evaluations.datasets import services as datasets
 from evaluations.datasets.rows import checked
 from evaluations.files import judge_files
 from evaluations.files.sources import Entry, Source
+from evaluations.relatives import FROM_SPAN
 from evaluations.review.services import LabelReader, Opinion, add_reviews
 from evaluations.traces.ingest import ingest
 from evaluations.traces.models import Span

@@ -13,16 +13,16 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
-from judges.pages.lookup import find_judge
 from evaluations.files import exporting, importing, judge_files, uploads
 from evaluations.files.forms import ExportForm, OptionsForm, UploadForm, options_from
 from evaluations.files.importing import Report
 from evaluations.files.models import State, Upload
 from evaluations.files.sources import KIND_NAMES, Options, Source
 from evaluations.traces.records import SpanRecord
+from judges.pages.lookup import find_judge
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
-from judgeweb.errors import Invalid, Refused
+from judgeweb.errors import Refused
 from judgeweb.work import workers_alive
 
 PREVIEW_ROWS = 100

@@ -3,19 +3,17 @@ from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judges.api.views import JudgesAPI
 from evaluations.live import guardrail, health, services
 from evaluations.scoring import selection
 from evaluations.traces.models import Trace
 from judges.api.fields import NumberField
-from judges.models import Judge
+from judges.api.views import JudgesAPI
 from judges.services import releases
 from judgeweb.accounts.models import Role
 from judgeweb.api import ProjectAPI

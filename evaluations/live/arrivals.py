@@ -15,9 +15,9 @@ from evaluations.live.lineup import Lineup, current
 from evaluations.live.models import SentExample
 from evaluations.relatives import pairs, related
 from evaluations.traces.models import Span
-from judgeweb.storable import clean
 from judges.models import Version
 from judgeweb.sql import run
+from judgeweb.storable import clean
 
 SPANS_AT_ONCE = 5_000
 ARRIVALS_AT_ONCE = 500

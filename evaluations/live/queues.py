@@ -6,12 +6,11 @@ from uuid import UUID
 
 import msgspec
 
-from judgeweb.sql import json_text
 from evaluations.live import timing
 from evaluations.live.lineup import calls_models
 from evaluations.live.models import Count
 from judges.models import Version
-from judgeweb.sql import id_array, run
+from judgeweb.sql import id_array, json_text, run
 from judgeweb.work import ring
 
 JOB_SIZE = {False: 2_500, True: 32}

@@ -11,17 +11,16 @@ from datetime import datetime
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from judgeweb import sql
 from evaluations.live import queues, stalls, timing
 from evaluations.live.choosing import Choice, choose
 from evaluations.live.lineup import Lineup
 from evaluations.live.models import Stall, Wait
-from evaluations.relatives import pairs, related
 from evaluations.live.timing import Timing
+from evaluations.relatives import pairs, related
 from evaluations.scoring.selection import MODELS
 from judges.models import Cadence, Version
+from judgeweb import sql
 from judgeweb.errors import Refused
-from judgeweb.sql import run
 from judgeweb.work import ring
 
 SETTLE_AT_ONCE = 5_000

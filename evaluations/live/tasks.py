@@ -9,13 +9,12 @@ from celery import shared_task
 from django.db import transaction
 from django.db.models.functions import Now
 
-from judgeweb.sql import try_lock
 from evaluations.alerts.models import ActionType, Delivery
 from evaluations.alerts.senders import sender, unit_ids
 from evaluations.live import arrivals, jobs, queues, routing, services
 from evaluations.live.models import Count, Job, SentExample, Stall, Wait
 from judges.models import Version
-from judgeweb.sql import run
+from judgeweb.sql import run, try_lock
 from judgeweb.work import drain, every, release_connection, stopping
 
 KEEP = timedelta(days=30)

@@ -4,13 +4,13 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from judges.pages.lookup import find_judge
 from evaluations.live import health, reasons, services
 from evaluations.scoring.selection import MODELS
+from judges.pages.lookup import find_judge
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
 from judgeweb.work import workers_alive
@@ -46,9 +46,7 @@ def _why(request: PageRequest, scope: str, unit_id: int, expected: list[str]) ->
 @require_POST
 def score_now(request: PageRequest, scope: str, unit_id: int, judge_id: UUID, target_id: int) -> HttpResponse:
     """`target_id` is the unit on show, or the trace or session around it."""
-    services.score_now(
-        actor=request.actor, judge=find_judge(request, judge_id), unit_id=target_id
-    )
+    services.score_now(actor=request.actor, judge=find_judge(request, judge_id), unit_id=target_id)
     return _why(request, scope, unit_id, [str(judge_id)])
 
 

@@ -1,7 +1,5 @@
-from django.db import connection
-
-from judgeweb.sql import run
 from evaluations.metrics.models import Intake
+from judgeweb.sql import run
 from judgeweb.work import every
 
 

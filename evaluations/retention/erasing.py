@@ -10,7 +10,6 @@ from datetime import datetime
 from django.db.models import F, Max, Min, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Collate
 
-from judgeweb import sql
 from evaluations import keeping
 from evaluations.experiments.models import OutsideScore
 from evaluations.live import routing
@@ -19,6 +18,7 @@ from evaluations.review.models import Review
 from evaluations.scoring.models import Result
 from evaluations.traces.models import Session, Span, Trace
 from judges.models import Version
+from judgeweb import sql
 from judgeweb.accounts.models import Project
 
 

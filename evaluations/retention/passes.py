@@ -7,7 +7,6 @@ from django.db import models, transaction
 from django.db.models import F, Func, QuerySet, Value
 from django.db.models.functions import Now
 
-from judgeweb import sql
 from evaluations import keeping
 from evaluations.alerts.models import Firing, Hit
 from evaluations.datasets.models import Example
@@ -20,6 +19,7 @@ from evaluations.scoring.selection import MODELS
 from evaluations.traces.models import Trace
 from judges.models import Version
 from judges.providers.models import CachedReply
+from judgeweb import sql
 from judgeweb.accounts.models import Project
 from judgeweb.work import stopping
 

@@ -7,13 +7,13 @@ from django.db import transaction
 from django.db.models import BooleanField, ExpressionWrapper, F, Func, JSONField, Value
 from django.db.models.functions import Now
 
-from judgeweb import sql
 from evaluations import keeping
 from evaluations.alerts.models import Delivery, Firing
 from evaluations.retention.erasing import erase
 from evaluations.retention.models import Cleanup
 from evaluations.runs.models import ACTIVE, State
 from evaluations.traces.models import Trace
+from judgeweb import sql
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Project, Role
 from judgeweb.errors import Invalid, NotFound

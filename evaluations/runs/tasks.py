@@ -15,7 +15,7 @@ from evaluations.runs.models import ACTIVE, Chunk, Run, State
 from evaluations.scoring.models import Status
 from evaluations.scoring.services import Scored, score_units, store
 from judges.providers import ledger
-from judges.providers.gateway import Job, database
+from judges.providers.gateway import Payer, database
 from judges.runtime.types import Halt
 from judgeweb.work import claimed, drain, every, stopping
 
@@ -81,8 +81,8 @@ def _score(run: Run, chunk: Chunk) -> None:
         raise Halt(f"A worker died {MAX_ATTEMPTS} times on the same units. The log may say why.")
     ids, rest = chunk.unit_ids[: run.step_size], chunk.unit_ids[run.step_size :]
     began = monotonic()
-    job = _job(run) if run.calls_models else None
-    scored = score_units(run.version, run.scope, ids, redo=[Status.FAILED] if chunk.is_retry else [], job=job)
+    payer = _payer(run) if run.calls_models else None
+    scored = score_units(run.version, run.scope, ids, redo=[Status.FAILED] if chunk.is_retry else [], payer=payer)
     rest = scored.unreached + rest
     seconds = monotonic() - began
     with transaction.atomic():
@@ -95,7 +95,7 @@ def _score(run: Run, chunk: Chunk) -> None:
         services.plan_waiting_runs()
 
 
-def _job(run: Run) -> Job:
+def _payer(run: Run) -> Payer:
     """Lets the calls of a step end soon after the run is cancelled, or the worker is told to stop."""
     look_at = monotonic() + WATCH_SECONDS
 
@@ -107,7 +107,7 @@ def _job(run: Run) -> Job:
                 if stopping.is_set() or not Run.objects.filter(pk=run.pk, state__in=ACTIVE).exists():
                     raise CalledOff
 
-    return Job(run.pk, run.cost_cap, check)
+    return Payer(run.pk, run.cost_cap, check)
 
 
 def _count(run: Run, scored: Scored, size: int, seconds: float) -> None:

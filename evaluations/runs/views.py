@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -15,6 +16,7 @@ from judges.pages.lookup import find_judge, shown_version
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
 from judgeweb.errors import Invalid
+from judgeweb.pages import refusals_on
 from judgeweb.sql import TooSlow, time_limit
 
 PAGE_SIZE = 50
@@ -27,8 +29,9 @@ def run_list(request: PageRequest, judge_id: UUID | None = None) -> HttpResponse
     runs = request.project.runs.select_related("version__judge").order_by("-created_at")
     if judge:
         runs = runs.filter(version__judge=judge)
-    if before := parse_datetime(request.GET.get("cursor", "")):
-        runs = runs.filter(created_at__lt=before)
+    with suppress(ValueError):
+        if before := parse_datetime(request.GET.get("cursor", "")):
+            runs = runs.filter(created_at__lt=before)
     found = list(runs[: PAGE_SIZE + 1])
     context = {
         "judge": judge,
@@ -60,8 +63,17 @@ def detail(request: PageRequest, run_id: UUID) -> HttpResponse:
 @require_POST
 def change(request: PageRequest, run_id: UUID, service: Callable[..., None]) -> HttpResponse:
     run = get_object_or_404(request.project.runs, pk=run_id)
-    form = ResumeForm(request.POST)
-    service(actor=request.actor, run=run, **form.cleaned_data if form.is_valid() and form.has_changed() else {})
+    service(actor=request.actor, run=run)
+    return redirect(run)
+
+
+@page(Role.DEVELOPER)
+@require_POST
+def resume(request: PageRequest, run_id: UUID) -> HttpResponse:
+    run, form = get_object_or_404(request.project.runs, pk=run_id), ResumeForm(request.POST)
+    if not form.is_valid():
+        raise Invalid("A cap is an amount in US dollars, such as 2.50.", field="cost_cap")
+    services.resume_run(actor=request.actor, run=run, **form.cleaned_data)
     return redirect(run)
 
 
@@ -71,10 +83,8 @@ def new(request: PageRequest, judge_id: UUID) -> HttpResponse:
     version = shown_version(request, judge)
     form = RunForm(judge, request.POST or None, initial={"version": version})
     if form.is_valid():
-        try:
+        with refusals_on(form):
             return redirect(services.start_run(actor=request.actor, **form.cleaned_data))
-        except Invalid as error:
-            form.add_error(error.field if error.field in form.fields else None, error.message)
     return render(request, "runs/new.html", {"judge": judge, "form": form, "paid": scoring.calls_models(version)})
 
 

@@ -19,7 +19,7 @@ from evaluations.scoring.fetching import fetch
 from evaluations.scoring.models import Result
 from judges import scoring
 from judges.models import Version
-from judges.providers.gateway import Job
+from judges.providers.gateway import Payer
 from judges.runtime.types import Halt, Interrupted, Outcome
 from judgeweb.work import release_connection
 
@@ -77,12 +77,12 @@ def score_units(
     ids: Collection[int],
     *,
     redo: Collection[str] = (),
-    job: Job | None = None,
+    payer: Payer | None = None,
     examples: Mapping[int, dict] | None = None,
 ) -> Scored:
     """Score those of the units that have no up-to-date result, or one whose status is in `redo`. Writes nothing.
 
-    Call it outside a transaction: it can take long. Raises `Halt` if nothing can be scored. A `job` that is halted
+    Call it outside a transaction: it can take long. Raises `Halt` if nothing can be scored. A `payer` that is halted
     part of the way keeps the verdicts that it has paid for: see `halt` and `unreached` in what is returned.
     """
     scored = Scored(version, scope, redo)
@@ -97,9 +97,9 @@ def score_units(
             scored.kept[header[0]] = had[1:]
     for batch in _batches(due):
         try:
-            outcomes = judge(version, scope, [header[0] for header in batch], job=job, examples=examples)
+            outcomes = judge(version, scope, [header[0] for header in batch], payer=payer, examples=examples)
         except Interrupted as stop:
-            if job is None:
+            if payer is None:
                 raise
             done = dict(stop.done)
             scored.fresh += [Judged(pk, rev, time, done[pk]) for pk, rev, time, _ in batch if done.get(pk)]
@@ -123,7 +123,7 @@ def judge(
     ids: Collection[int],
     *,
     debug: bool = False,
-    job: Job | None = None,
+    payer: Payer | None = None,
     examples: Mapping[int, dict] | None = None,
 ) -> dict[int, Outcome]:
     """Load units and score them, whatever results they have. The version may be a draft.
@@ -137,7 +137,7 @@ def judge(
     if scoring.calls_models(version):
         release_connection()
     try:
-        return dict(zip(loaded, scoring.score(version, list(loaded.values()), debug=debug, job=job), strict=True))
+        return dict(zip(loaded, scoring.score(version, list(loaded.values()), debug=debug, payer=payer), strict=True))
     except Interrupted as stop:
         raise Interrupted(stop.halt, list(zip(loaded, stop.done, strict=False))) from None
 

@@ -1,13 +1,11 @@
 """The New Evaluator dialog, and the first draft that each of its cards opens."""
 
-from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils.text import slugify
 
-from judgeweb.names import first_free
 from judges.models import Cadence, JudgeType, Scope, ScoreType, Version
 from judges.runtime import code
 from judges.runtime.prompts.templates import TEMPLATES as PROMPTS
@@ -18,6 +16,7 @@ from judges.services import drafts
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Project, Role
 from judgeweb.errors import NotFound
+from judgeweb.names import first_free
 
 
 class Template(NamedTuple):

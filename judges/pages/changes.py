@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from urllib3.util import parse_url
 
-from judges.services.actions import SECRET_KEYS, SIGNS
 from judges.models import JudgeType, Scope, Version
+from judges.services.actions import SECRET_KEYS, SIGNS
 
 _VERDICTS = {True: "passes", False: "fails", None: "neutral"}
-
 
 
 class Change(NamedTuple):

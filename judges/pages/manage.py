@@ -9,11 +9,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from judgeweb.pages import posted
 from judges.pages.lookup import find_judge
 from judges.services import releases, versions
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
+from judgeweb.pages import posted
 
 
 class DescriptionForm(forms.Form):

@@ -42,7 +42,7 @@ _at_the_database = threading.BoundedSemaphore(4)
 
 
 @dataclass(frozen=True)
-class Job:
+class Payer:
     """Background work with its own account. `check` raises Halt once it should stop, and is called often."""
 
     id: UUID
@@ -72,9 +72,9 @@ def database() -> Iterator[None]:
 class Gateway:
     """A project's models, as a version has pinned them or else by default. Make one for each batch."""
 
-    def __init__(self, project: Project, version: Version | None = None, job: Job | None = None) -> None:
-        self._project, self._version, self._job = project, version, job
-        self._urgency = Urgency.RUN if job else Urgency.LIVE if current_task else Urgency.INTERACTIVE
+    def __init__(self, project: Project, version: Version | None = None, payer: Payer | None = None) -> None:
+        self._project, self._version, self._payer = project, version, payer
+        self._urgency = Urgency.RUN if payer else Urgency.LIVE if current_task else Urgency.INTERACTIVE
         self._patience = IMPATIENT if self._urgency == Urgency.INTERACTIVE else PATIENT
         self._since = monotonic()
         self._routes: dict[str, pins.Route] = {}
@@ -150,11 +150,11 @@ class Gateway:
     def _check(self) -> None:
         if self._stopped_by:
             raise self._stopped_by
-        if self._job:
-            self._job.check()
+        if self._payer:
+            self._payer.check()
 
     def _pay_for(self, call: _Call, slot: int, usable: Callable[[Reply], bool]) -> Reply:
-        job = self._job.id if self._job else None
+        job = self._payer.id if self._payer else None
         with database():
             standing = ledger.standing(self._project, call.key, job)
         if standing.cached:
@@ -172,11 +172,13 @@ class Gateway:
                 f"The project has reached its daily cap of {money(standing.daily_cap)}. Calls can start again at "
                 "midnight UTC, or when an admin raises the cap in Settings, under Providers."
             )
-        if self._job and self._job.cost_cap is not None:
+        if self._payer and self._payer.cost_cap is not None:
             if prices.cost(route, 0, 0) is None:
                 raise Halt(unpriced(route))
-            if standing.spent_on_job >= self._job.cost_cap:
-                raise Halt(f"The run has reached its cap of {money(self._job.cost_cap)}. Resume it with a higher one.")
+            if standing.spent_on_job >= self._payer.cost_cap:
+                raise Halt(
+                    f"The run has reached its cap of {money(self._payer.cost_cap)}. Resume it with a higher one."
+                )
 
     def _send_until_answered(self, call: _Call) -> Reply:
         """The slot is kept between attempts, so a struggling provider gets fewer calls, not more."""

@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 
 from django.db import transaction
 
-from judgeweb.names import one_line
 from judges.providers import ledger, pins
 from judges.providers.models import (
     DEFAULT_CONCURRENCY,
@@ -24,6 +23,7 @@ from judgeweb import crypto, outbound
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Project, Role
 from judgeweb.errors import Conflict, Invalid
+from judgeweb.names import one_line
 from judgeweb.work import release_connection
 
 MAX_PRICES = 100

@@ -4,7 +4,6 @@ from django.db.models.functions import Now
 
 from judges.providers.ledger import CACHE_DAYS
 from judges.providers.models import CachedReply, Provider
-from judgeweb.accounts.models import Project
 from judgeweb.work import every
 
 

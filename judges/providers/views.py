@@ -13,7 +13,6 @@ from judges.providers.pins import Route
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
 from judgeweb.pages import posted, refusals_on
-from judgeweb.errors import Refused
 
 USAGE_DAYS = 30
 

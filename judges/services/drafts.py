@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 from django.core.exceptions import ValidationError
 
-from judges.runtime.code import DEFAULT_OUTPUTS
 from judges.filters import syntax
 from judges.models import Implementation, Judge, JudgeType, ScoreType, Version
+from judges.runtime.code import DEFAULT_OUTPUTS
 from judges.runtime.types import Output
 from judges.services import actions, configs, stacking
 from judgeweb.accounts.models import Project

@@ -4,12 +4,12 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
-from judgeweb.names import one_line
 from judges.models import Judge, Label, Number, Version
 from judges.services import drafts, releases, stacking
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role
-from judgeweb.errors import Conflict, Invalid
+from judgeweb.errors import Conflict
+from judgeweb.names import one_line
 
 
 def create_judge(*, actor: Actor, draft: Version, note: str = "") -> Version:

@@ -5,8 +5,8 @@ from django.contrib.auth import password_validation
 from django.contrib.auth.forms import AuthenticationForm
 
 from judgeweb.accounts.models import Role, User
-from judgeweb.names import MAX_NAME
 from judgeweb.accounts.services.people import MEMBER_ROLES
+from judgeweb.names import MAX_NAME
 
 PASSWORD_HELP = "At least 10 characters, and not a common password."
 

@@ -7,7 +7,6 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from judgeweb.pages import whole_number
 from evaluations.browse.display import display
 from evaluations.review import queues, services
 from evaluations.review.models import Review, Source
@@ -18,6 +17,7 @@ from judges.pages.lookup import find_judge, find_version
 from judges.services import stacking
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
+from judgeweb.pages import whole_number
 
 
 @page(Role.VIEWER)

@@ -8,7 +8,6 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from judgeweb.pages import posted
 from evaluations.review import services
 from evaluations.review.evidence import Evidence
 from evaluations.review.models import Gates, PromotionRequest
@@ -23,6 +22,7 @@ from judges.services import releases
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
 from judgeweb.errors import Conflict, Invalid
+from judgeweb.pages import posted
 
 EXAMPLES = 3
 
@@ -99,9 +99,7 @@ def close_request(request: PageRequest, judge_id: UUID) -> HttpResponse:
 @page(Role.ADMIN)
 def gates(request: PageRequest, judge_id: UUID) -> HttpResponse:
     judge = find_judge(request, judge_id)
-    form = GatesForm(
-        posted(request), instance=Gates.objects.filter(judge=judge).first()
-    )
+    form = GatesForm(posted(request), instance=Gates.objects.filter(judge=judge).first())
     if form.is_valid():
         services.set_gates(actor=request.actor, judge=judge, **form.cleaned_data)
         messages.success(request, "The gates are saved.")

@@ -8,7 +8,6 @@ from typing import Any
 
 import msgspec
 
-from judges.services.configs import Config
 from judges.models import ScoreType, Version
 from judges.pages.document import checks
 from judges.pages.document.shape import Binding, Code, Document, File, Label, Parameter
@@ -16,8 +15,8 @@ from judges.runtime.analysis import parse
 from judges.runtime.child.arguments import candidates
 from judges.runtime.code import ENTRYPOINTS, CodeInfo, from_source
 from judges.services import configs, drafts
+from judges.services.configs import Config
 from judgeweb.errors import Invalid
-
 
 
 def show(config: Config) -> Code:

@@ -6,16 +6,15 @@ from typing import Any
 
 import msgspec
 
-from judges.services.configs import Config
 from judges.models import JudgeType, Version
 from judges.pages.document import checks, code, prompt
 from judges.pages.document.shape import Document, Label, Origin, Settings
 from judges.pages.lookup import find_judge, find_version
 from judges.runtime.types import Output
 from judges.services import actions, drafts
+from judges.services.configs import Config
 from judgeweb.accounts.access import PageRequest
 from judgeweb.errors import Invalid
-
 
 _ESCAPED_NUL = re.compile(r"(?<!\\)(\\\\)*\\u0000")
 

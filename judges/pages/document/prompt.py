@@ -1,13 +1,10 @@
 """A prompt's config, to and from its form."""
 
-from typing import Any
-
-from judges.services.configs import Config
 from judges.pages.document.shape import Binding, Prompt
 from judges.runtime import prompts
 from judges.runtime.prompts import rendering
+from judges.services.configs import Config
 from judgeweb.errors import Invalid
-
 
 
 def show(config: Config) -> Prompt:

@@ -3,8 +3,8 @@ from django.db.models.functions import Now
 
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role, digest, new_token
-from judgeweb.names import clean_name
 from judgeweb.errors import Invalid, NotFound
+from judgeweb.names import clean_name
 
 
 @transaction.atomic

@@ -1,14 +1,11 @@
-from itertools import count
-
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils.text import slugify
 
-from judgeweb.sql import lock
-from judgeweb.names import first_free
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Project, Role, User
-from judgeweb.names import MAX_NAME, clean_name
 from judgeweb.errors import Conflict, Forbidden
+from judgeweb.names import MAX_NAME, clean_name, first_free
+from judgeweb.sql import lock
 
 ORGANIZATION_ID = "00000000-0000-4000-8000-000000000001"
 """A server is one organization. Judgment's clients insist on having an id for it."""

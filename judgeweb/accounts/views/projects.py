@@ -4,12 +4,11 @@ from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from judgeweb.pages import one_page
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.forms import ProjectForm
 from judgeweb.accounts.models import Role
 from judgeweb.accounts.services import projects
-from judgeweb.pages import posted, refusals_on, server_url
+from judgeweb.pages import one_page, posted, refusals_on, server_url
 
 AUDIT_PAGE = 50
 

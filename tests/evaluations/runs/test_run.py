@@ -123,3 +123,12 @@ def test_the_dialog_counts_then_starts(developer, history, make_judge):
     assert "0 of 109" in page.text
     work_off_runs()
     assert "Completed" in client.get(base).text
+
+
+def test_the_pages_refuse_a_cap_that_is_no_number_and_pass_over_a_bad_cursor(admin, make_spans, make_judge):
+    make_spans("fine")
+    run, client = services.start_run(actor=admin, version=make_judge()), signed_in(admin)
+    assert client.post(run.get_absolute_url() + "cancel/", {"cost_cap": "5"}).status_code == 302
+    assert client.post(run.get_absolute_url() + "resume/", {"cost_cap": "five"}).status_code == 422
+    assert client.post(run.get_absolute_url() + "resume/").status_code == 302
+    assert client.get("/p/support-bot/runs/", {"cursor": "2026-13-40T00:00"}).context["runs"][0].is_active

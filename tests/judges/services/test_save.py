@@ -3,12 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import DatabaseError, connection, transaction
 
-from tests.fixtures import webhook_group
 from judges.models import Implementation, Judge, Number, Version
 from judges.services import actions, releases
 from judges.services.drafts import draft_from
 from judges.services.versions import delete_judge, save_version
 from judgeweb.errors import Conflict, Forbidden, Invalid
+from tests.fixtures import webhook_group
 
 
 def test_an_admins_judge_starts_in_production_and_a_developers_as_a_draft(make_judge, developer):

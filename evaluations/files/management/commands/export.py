@@ -8,12 +8,11 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from judgeweb.accounts.services.projects import find_project
 from evaluations.files import exporting, judge_files
 from evaluations.files.times import Clock
 from judges.models import Scope
 from judgeweb.accounts.access import Actor
-from judgeweb.accounts.models import Project
+from judgeweb.accounts.services.projects import find_project
 from judgeweb.errors import Refused
 
 
