@@ -79,7 +79,7 @@ def discard(request: PageRequest, pk: int) -> HttpResponse:
 @page(Role.VIEWER)
 def export(request: PageRequest) -> HttpResponseBase:
     form = ExportForm(request.GET)
-    choice = form.valid_selection() | {"format": form.cleaned_data["format"] or "csv"}
+    choice: dict[str, Any] = form.valid_selection() | {"format": form.cleaned_data["format"] or "csv"}
     content = exporting.export_units(actor=request.actor, **choice)
     name = f"{request.project.slug}-{choice['scope']}s-{timezone.localdate()}.{choice['format']}"
     return StreamingHttpResponse(content, exporting.FORMATS[choice["format"]], headers=_download(name))
