@@ -1,4 +1,6 @@
 from judges import scoring
+from judges.runtime import code
+from judges.services.drafts import new_draft
 
 REMEMBERS = """\
 seen = []
@@ -10,8 +12,9 @@ class Evaluator:
 """
 
 
-def test_what_code_remembers_of_one_project_never_reaches_another(make_judge, outsider):
-    ours, theirs = make_judge(source=REMEMBERS), make_judge(source=REMEMBERS, actor=outsider)
-    for version, output in [(ours, "ours"), (theirs, "theirs")]:
-        [outcome] = scoring.score(version, [{"output": output, "attributes": {}}])
-        assert outcome.explanation == output
+def test_what_a_drafts_code_remembers_of_one_project_never_reaches_another(project, other_project):
+    for owner in (project, other_project):
+        config = code.from_source(REMEMBERS)
+        draft = new_draft(project=owner, name="same", judge_type="custom", score_type="categorical", config=config)
+        [outcome] = scoring.score(draft, [{"output": owner.name, "attributes": {}}])
+        assert outcome.explanation == owner.name
