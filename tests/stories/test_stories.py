@@ -117,7 +117,6 @@ def test_a_developer_labels_and_asks_and_an_admin_promotes_on_the_evidence(proje
     page.reload()
     save_next_version(page, KEYWORD_SOURCE.replace("hooli", "globex"), flagged=7)
     page.get_by_role("link", name="Compare verdicts").click()
-    press(page, "Score them now")
     page.get_by_role("link", name="Label the changes").click()
     key = page.get_by_role("button", name="flagged").locator("kbd").inner_text()
     for done in range(1, 11):
