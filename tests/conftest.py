@@ -38,3 +38,9 @@ def django_db_modify_db_settings():
 
 def pytest_unconfigure():
     shutil.rmtree(settings.HOME, ignore_errors=True)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    # pytest-django would load a worker's settings before this file has given it a folder of its own.
+    del os.environ["DJANGO_SETTINGS_MODULE"]

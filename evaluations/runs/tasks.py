@@ -8,6 +8,7 @@ from time import monotonic
 from celery import shared_task
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from evaluations.runs import services
@@ -17,7 +18,7 @@ from evaluations.scoring.services import Scored, score_units, store
 from judges.providers import ledger
 from judges.providers.gateway import Payer, database
 from judges.runtime.types import Halt
-from judgeweb.work import claimed, drain, every, stopping
+from judgeweb.work import LEASE, claimed, drain, every, ring, stopping
 
 GIVE_UP_AFTER = 50
 """Failures with no success among them."""
@@ -57,7 +58,7 @@ def step(calls_models: bool) -> bool:
     if run.state == State.QUEUED:
         Run.objects.filter(pk=run.pk, state=State.QUEUED).update(state=State.RUNNING)
     with claimed(run.chunks.all()) as chunks:
-        for chunk in chunks:
+        for chunk in chunks if calls_models else [_one_step_of(chunk, run) for chunk in chunks]:
             try:
                 _score(run, chunk)
             except Halt as halt:
@@ -74,6 +75,17 @@ def step(calls_models: bool) -> bool:
 def _with_due_chunks(calls_models: bool) -> QuerySet[Run]:
     due = Chunk.objects.due().filter(run=OuterRef("pk"))
     return Run.objects.filter(Exists(due), state__in=ACTIVE, calls_models=calls_models)
+
+
+@transaction.atomic
+def _one_step_of(chunk: Chunk, run: Run) -> Chunk:
+    """Keep only a step's units and hand the rest back at once, so that every worker can share a slow judge's run."""
+    ids, rest = chunk.unit_ids[: run.step_size], chunk.unit_ids[run.step_size :]
+    if not rest or not chunk.postpone(0, unit_ids=rest, attempts=0):
+        return chunk
+    ring("evaluations.runs.tasks.work", False)
+    lease = {"claim": chunk.claim, "attempts": chunk.attempts, "due_at": Now() + LEASE}
+    return run.chunks.create(unit_ids=ids, is_retry=chunk.is_retry, **lease)
 
 
 def _score(run: Run, chunk: Chunk) -> None:

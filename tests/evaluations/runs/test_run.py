@@ -101,6 +101,18 @@ def test_a_lapsed_lease_is_taken_over_and_its_first_holder_stores_nothing(admin,
     assert counts(run) == ("completed", 120, 119, 1, 0)
 
 
+def test_others_can_take_the_rest_of_a_chunk_while_one_step_is_scored(admin, history, make_judge, monkeypatch):
+    run, score_units, free = services.start_run(actor=admin, version=make_judge()), tasks.score_units, []
+
+    def watched(*arguments, **options):
+        free.extend(len(chunk.unit_ids) for chunk in Chunk.objects.due())
+        return score_units(*arguments, **options)
+
+    monkeypatch.setattr(tasks, "score_units", watched)
+    tasks.step(False)
+    assert (free, counts(run)[2] + run.skipped) == ([70], 50)
+
+
 def test_units_deleted_meanwhile_count_as_skipped(admin, history, make_judge):
     run = services.start_run(actor=admin, version=make_judge())
     Span.objects.filter(output="Try Hooli").delete()
