@@ -123,7 +123,7 @@ def measure(stack: Stack, project: Project, seed: int) -> None:
             lambda: f"attributes.user.id IN {tuple(f'user-{n}' for n in draw.sample(range(1, 800), 8))}"
         ),
         "Search inside JSON, 1% of spans": where(lambda: "metadata.env = 'staging' AND metadata.tier = 'pro'"),
-        "Text search, no match (stops and says so)": where(lambda: "output CONTAINS 'zeppelin'"),
+        "Text search, no match": where(lambda: "output CONTAINS 'zeppelin'"),
         "Runs": page("runs/"),
         "Review: next at random": page(f"review/{judge}/"),
         "Review: next changed": page(f"review/{judge}/?queue=changed&to=0.1"),
