@@ -47,12 +47,13 @@ def create_in_code(page, project):
     press(page, "New evaluator")
     press(page, "Create From Scratch")
     page.get_by_role("link", name="Code Evaluator").click()
-    page.get_by_label("Name", exact=True).fill("rivals")
     write(page, KEYWORD_SOURCE)
+    page.get_by_label("Name", exact=True).fill("rivals")
     page.keyboard.press("Control+Enter")
     expect_tested(page, "flagged", 3)
     page.keyboard.press("Control+s")
     expect(page.get_by_text("Version 0.0 is saved.")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_have_text("rivals")
 
 
 def save_next_version(page, source, flagged):
@@ -65,7 +66,9 @@ def save_next_version(page, source, flagged):
 
 
 def flagged_spans(project):
-    return project.api().get("spans/count", params={"filter": "eval.rivals.label = 'flagged'"}).json()["count"]
+    reply = project.api().get("spans/count", params={"filter": "eval.rivals.label = 'flagged'"})
+    assert reply.ok, reply.text
+    return reply.json()["count"]
 
 
 def test_from_the_first_spans_to_a_rollback(project, page):
@@ -74,6 +77,7 @@ def test_from_the_first_spans_to_a_rollback(project, page):
     page.goto(project.url)
     press(page, "New evaluator")
     page.get_by_role("link", name="Contains any keyword").click()
+    page.wait_for_load_state()
     page.get_by_label("Keywords").fill("refund")
     expect_tested(page, "flagged", 20)
     press(page, "Save evaluator")
