@@ -11,7 +11,8 @@ EXPERIMENTS = """
         each.name: [
             list(each.examples.order_by("pk").values_list("data__actual_output", flat=True)),
             [run.labels for run in each.runs.all()],
-            list(each.scores.order_by("pk").values_list("name", "status", "passed")),
+            # The SDK sends an example's scores in the order that its scorers happen to finish.
+            list(each.scores.order_by("example", "name").values_list("name", "status", "passed")),
         ]
         for each in Experiment.objects.filter(project=project)
     }
@@ -49,7 +50,7 @@ def test_an_uploaded_judge_scores_hosted_runs_beside_local_ones(stack, site, scr
     outputs = ["We refund it.", "Nine to five."]
     assert stack.python(EXPERIMENTS, project=site.id) == {
         "hosted": [outputs, [{"Mentioned": 1, "Absent": 1}], []],
-        "local": [outputs, [], [["NotEmpty", "scored", True], ["Broken", "failed", None]] * 2],
+        "local": [outputs, [], [["Broken", "failed", None], ["NotEmpty", "scored", True]] * 2],
     }
 
 

@@ -77,7 +77,6 @@ def test_from_the_first_spans_to_a_rollback(project, page):
     page.goto(project.url)
     press(page, "New evaluator")
     page.get_by_role("link", name="Contains any keyword").click()
-    page.wait_for_load_state()
     page.get_by_label("Keywords").fill("refund")
     expect_tested(page, "flagged", 20)
     press(page, "Save evaluator")
