@@ -58,7 +58,9 @@ def step(calls_models: bool) -> bool:
     if run.state == State.QUEUED:
         Run.objects.filter(pk=run.pk, state=State.QUEUED).update(state=State.RUNNING)
     with claimed(run.chunks.all()) as chunks:
-        for chunk in chunks if calls_models else [_one_step_of(chunk, run) for chunk in chunks]:
+        # A run that ends within a second is not worth starting more sandboxes for.
+        share = not calls_models and run.elapsed.total_seconds() > 1
+        for chunk in [_one_step_of(chunk, run) for chunk in chunks] if share else chunks:
             try:
                 _score(run, chunk)
             except Halt as halt:
@@ -141,7 +143,9 @@ def _count(run: Run, scored: Scored, size: int, seconds: float) -> None:
     if run.calls_models:
         run.tokens, run.cost = ledger.job_totals(run.pk)
     elif scored.fresh:
-        run.step_size = min(max(int(len(scored.fresh) / seconds), 5), services.CHUNK_SIZE[False])
+        # A quick step is mostly overhead, such as a sandbox's start, so only a slow one shrinks the next.
+        least = run.step_size if seconds < 1 else 5
+        run.step_size = min(max(int(len(scored.fresh) / seconds), least), services.CHUNK_SIZE[False])
     hopeless = not run.scored and run.done < run.total and failed_before < GIVE_UP_AFTER <= run.failed
     if run.failed == run.total or (hopeless and run.is_active):
         example = run.version.results.filter(unit_id__any=scored.ids_with(Status.FAILED)[:1]).first()

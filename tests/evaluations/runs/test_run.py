@@ -109,6 +109,7 @@ def test_others_can_take_the_rest_of_a_chunk_while_one_step_is_scored(admin, his
         return score_units(*arguments, **options)
 
     monkeypatch.setattr(tasks, "score_units", watched)
+    Run.objects.update(resumed_at=timezone.now() - timedelta(seconds=2))
     tasks.step(False)
     assert (free, counts(run)[2] + run.skipped) == ([70], 50)
 
