@@ -12,7 +12,7 @@ EXPERIMENTS = """
             list(each.examples.order_by("pk").values_list("data__actual_output", flat=True)),
             [run.labels for run in each.runs.all()],
             # The SDK sends an example's scores in the order that its scorers happen to finish.
-            list(each.scores.order_by("example", "name").values_list("name", "status", "passed")),
+            list(each.scores.order_by("unit_id", "name").values_list("name", "status", "passed")),
         ]
         for each in Experiment.objects.filter(project=project)
     }
