@@ -5,12 +5,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from evaluations.browse.search import search
+from evaluations.browse.search import count_matches, search
 from evaluations.scoring import selection, shown, units
 from evaluations.traces.models import Span
 from judgeweb.accounts.models import Role
 from judgeweb.api import ProjectAPI
-from judgeweb.sql import time_limit
 
 SEARCH_SECONDS = 20
 
@@ -72,9 +71,8 @@ class SpanCount(ProjectAPI):
 
     @extend_schema(summary="Count spans", parameters=[SelectionSerializer], responses=SpanCountSerializer)
     def get(self, request: Request) -> Response:
-        matches = selection.units(self.project, Span.scope, **self.parse(SelectionSerializer, request.query_params))
-        with time_limit(SEARCH_SECONDS):
-            return Response({"count": matches.count()})
+        query = self.parse(SelectionSerializer, request.query_params)
+        return Response({"count": count_matches(self.project, Span.scope, seconds=SEARCH_SECONDS, **query)})
 
 
 class OneTrace(ProjectAPI):

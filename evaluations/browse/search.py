@@ -8,10 +8,10 @@ from typing import NamedTuple, Self
 from django.db.models import Q, QuerySet
 
 from evaluations.scoring import selection
-from judges.filters.syntax import Column, Test, Verdict, parse
+from judges.filters.syntax import Column, Test, Verdict, parse, verdicts
 from judgeweb.accounts.models import Project
 from judgeweb.errors import Invalid
-from judgeweb.sql import TooSlow, time_limit
+from judgeweb.sql import TooSlow, run, time_limit
 
 FIRST_STRETCH = 10_000
 GROWTH = 4
@@ -106,3 +106,17 @@ def _has_an_index(filter: str) -> bool:
 def _positions(units: QuerySet, after: Position | None) -> QuerySet:
     rest = units.filter(after.older()) if after else units
     return rest.order_by(*selection.NEWEST_FIRST).values_list("start_time", "pk")
+
+
+def count_matches(project: Project, scope: str, filter: str = "", *, seconds: float, **period: datetime | None) -> int:
+    """Exact, or `TooSlow`.
+
+    Until its statistics know of a new project or version, PostgreSQL expects one row of each, and would compare every
+    unit with every result.
+    """
+    matches = selection.units(project, scope, filter, **period)
+    with time_limit(seconds):
+        run("SET LOCAL enable_nestloop = %s", "off" if verdicts(parse(filter)) else "on")
+        total = matches.count()
+        run("SET LOCAL enable_nestloop TO DEFAULT")
+    return total

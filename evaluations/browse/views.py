@@ -13,14 +13,14 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from evaluations.browse import completion, rows
 from evaluations.browse.forms import PERIODS, ListForm
-from evaluations.browse.search import Page, search
+from evaluations.browse.search import Page, count_matches, search
 from evaluations.scoring import selection, shown
 from judges.filters.syntax import FilterError, verdict_field
 from judges.models import Judge, Scope
 from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Project, Role
 from judgeweb.errors import Invalid
-from judgeweb.sql import TooSlow, time_limit
+from judgeweb.sql import TooSlow
 from judgeweb.templatetags.ui import verdict
 
 PAGE_SIZE = 50
@@ -105,8 +105,7 @@ def count(request: PageRequest) -> HttpResponse:
     """Asked for after the page has loaded, since counting reads everything and a page does not."""
     chosen = ListForm(request.GET).selection()
     try:
-        with time_limit(COUNT_SECONDS):
-            total = selection.units(request.project, **chosen).count()
+        total = count_matches(request.project, seconds=COUNT_SECONDS, **chosen)
     except TooSlow:
         total = None
     return render(request, "browse/spans.html#count", {"total": total, "scope": chosen["scope"]})

@@ -150,6 +150,9 @@ def test_a_developer_labels_and_asks_and_an_admin_promotes_on_the_evidence(proje
 
 
 def test_the_demo_has_real_results_and_a_candidate_that_fixes_some_and_breaks_others(stack):
+    # The planner's statistics are from before the project, as they are for a while after any new one.
+    with stack.connect() as database:
+        database.execute("ANALYZE")
     stack.manage("demo")
     assert stack.manage("demo").stdout == ""
     api = stack.project("Support bot (synthetic demo)").api()
@@ -163,5 +166,6 @@ def test_the_demo_has_real_results_and_a_candidate_that_fixes_some_and_breaks_ot
         "trace_eval.lookup-before-refund",
         "session_eval.customer-mood",
     ):
-        assert api.get("spans/count", params={"filter": f"{failing}.passed = false"}).json()["count"]
+        reply = api.get("spans/count", params={"filter": f"{failing}.passed = false"})
+        assert reply.json().get("count"), reply.text
     stack.wait_until(lambda: stack.python("result = Dataset.objects.get(name='Rival mentions').examples.count()"))
