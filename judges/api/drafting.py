@@ -71,7 +71,7 @@ def new_draft(project: Project, name: str, judge_type: str, config: Config, firs
     if judge_type == JudgeType.PROMPT and score_type == ScoreType.NUMERIC:
         settings.setdefault("threshold", prompt.midpoint(config))
     if "outputs" in first:
-        outputs = _outputs(first["outputs"], score_type, None)
+        outputs = _outputs(first["outputs"], judge_type, score_type, None)
     types = {"judge_type": judge_type, "score_type": score_type}
     return drafts.new_draft(
         project=project, name=name, description=description, config=config, outputs=outputs, **types, **settings
@@ -111,7 +111,8 @@ def changed(base: Version, body: Body, given: Config) -> Version:
                 settings.setdefault("threshold", prompt.midpoint(config))
         case _:
             config = base.config | given
-    outputs = _outputs(body.get("outputs", [{"name": o["name"]} for o in base.outputs]), judge.score_type, base)
+    wanted = body.get("outputs", [{"name": output["name"]} for output in base.outputs])
+    outputs = _outputs(wanted, judge.judge_type, judge.score_type, base)
     draft = drafts.draft_from(base, config=config, outputs=outputs, **settings)
     if config == owner.config:
         draft.implementation = owner.implementation
@@ -158,7 +159,7 @@ def _settings(body: Body, base: Version) -> dict[str, Any]:
     return settings
 
 
-def _outputs(given: list[Body], score_type: str, base: Version | None) -> list[Output]:
+def _outputs(given: list[Body], judge_type: str, score_type: str, base: Version | None) -> list[Output]:
     """Labels that the judge has had keep their description, and whether they pass unless the request says."""
     # Code that names its labels only as it runs may have declared fewer than two.
     if len(given) < min(2, len(base.outputs) if base else 2):
@@ -167,7 +168,7 @@ def _outputs(given: list[Body], score_type: str, base: Version | None) -> list[O
     names = {label.pk: name for name, label in labels.items()}
     history = [*base.judge.versions.order_by("pk").values_list("outputs", flat=True), base.outputs] if base else []
     passes = {output["name"]: output["passes"] for outputs in history for output in outputs}
-    outputs = []
+    described = []
     for at, output in enumerate(given):
         name = names.get(output.get("id"), output.get("name"))  # type: ignore[arg-type]
         if name is None:
@@ -179,14 +180,25 @@ def _outputs(given: list[Body], score_type: str, base: Version | None) -> list[O
         if known and description != known and not output.get("rewords"):
             message = f"A version cannot change the description of “{name}”. Use PATCH behaviors/{labels[name].pk}."
             raise Invalid(message, field=f"outputs.{at}.description")
-        guess = drafts.guess_passes(name) if score_type == ScoreType.CATEGORICAL else _of_a_pair(name, at)
-        outputs.append(Output(name, output.get("passes", passes.get(name, guess)), description))
-    return outputs
+        described.append((name, description))
+        if "passes" in output:
+            passes[name] = output["passes"]
+    always_two = judge_type == JudgeType.DETERMINISTIC or score_type != ScoreType.CATEGORICAL
+    if len(given) == 2 and (always_two or base is None):
+        passes = _opposites(described[0][0], described[1][0], passes, score_type) | passes
+    return [Output(name, passes.get(name, drafts.guess_passes(name)), description) for name, description in described]
 
 
-def _of_a_pair(name: str, position: int) -> bool:
-    guess = drafts.guess_passes(name)
-    return position == 0 if guess is None else guess
+def _opposites(first: str, second: str, said: dict[str, bool | None], score_type: str) -> dict[str, bool]:
+    """Of two labels, one passes and the other fails: by what was said of either, or else by their names or order."""
+    guessed = drafts.guess_passes(first), drafts.guess_passes(second)
+    for of_first, of_second in ((said.get(first), said.get(second)), guessed):
+        if of_first is not None or of_second is not None:
+            return {
+                first: not of_second if of_first is None else of_first,
+                second: not of_first if of_second is None else of_second,
+            }
+    return {} if score_type == ScoreType.CATEGORICAL else {first: True, second: False}
 
 
 def _or_guess(passes: bool | None, name: str) -> bool | None:

@@ -2,6 +2,7 @@ import pytest
 
 from judges.runtime.types import Output
 from tests.fixtures import KEYWORD_SOURCE, ProjectClient
+from tests.judges.api.bodies import create
 
 CRASHING = "class Evaluator:\n    def evaluate(self, span):\n        return 1 / 0"
 
@@ -41,6 +42,22 @@ def test_only_a_pass_counts_as_passed(make_judge, api, developer):
             ("scored", True),
             (status, False),
         ]
+
+
+@pytest.mark.parametrize("score_type", ["binary", "categorical"])
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        [{"name": "rival", "passes": False}, {"name": "none"}],
+        [{"name": "rival"}, {"name": "none", "passes": True}],
+        [{"name": "flagged"}, {"name": "none"}],
+        [{"name": "rival"}, {"name": "ok"}],
+        [{"name": "valid", "passes": False}, {"name": "invalid"}],
+    ],
+)
+def test_of_two_labels_one_passes_if_the_other_fails(api, score_type, outputs):
+    create(api, scoreType=score_type, outputs=outputs)
+    assert [check(api, "rivals", output=text).json()["passed"] for text in ("Try Hooli", "Hello")] == [False, True]
 
 
 def test_model_judges_answer_and_one_without_a_provider_does_not_pass(make_llm_judge, add_provider, api):
