@@ -65,12 +65,12 @@ def calls_at_once(version: Version) -> int | None:
 
 def _route(version: Version) -> pins.Route | None:
     with suppress(Halt):
-        return pins.route(version.judge.project, version.config.get("reasoning_level") or "lite", version)
+        return pins.main_route(version)
     return None
 
 
 def _from_prompts(version: Version, units: QuerySet, count: int) -> Estimate:
-    route = pins.route(version.judge.project, version.config.get("reasoning_level") or "lite", version)
+    route = pins.main_route(version)
     ids = list(units.values_list("pk", flat=True)[:SAMPLE])
     sizes = []
     for unit in loading.load(version, units.model.scope, ids).values():

@@ -5,7 +5,7 @@ import random
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import count
@@ -18,7 +18,7 @@ from celery import current_task
 
 from judges.models import Version
 from judges.providers import ledger, pins, prices, slots
-from judges.providers.models import EMBEDDING, MAX_CONCURRENCY
+from judges.providers.models import DEFAULT_MAX_TOKENS, EMBEDDING, MAX_CONCURRENCY
 from judges.providers.slots import Urgency
 from judges.runtime.types import Halt, Interrupted, ModelError, Question, Reply
 from judgeweb.accounts.models import Project
@@ -36,6 +36,7 @@ PATIENT = Patience(5, 12, 300)
 IMPATIENT = Patience(3, 3, 10)
 FIRST_WAIT = 0.5
 LONGEST_BACK_OFF = 20
+NEAR_CAP_WAIT = 0.05
 
 # Hundreds of calls can end together, and must leave the pool to the rest of the process.
 _at_the_database = threading.BoundedSemaphore(4)
@@ -54,6 +55,11 @@ class _Call(NamedTuple):
     route: pins.Route
     request: Question | tuple[str, ...]
     key: bytes
+
+    def highest_cost(self) -> float:
+        """No token is shorter than a byte."""
+        written = (self.request.max_tokens or DEFAULT_MAX_TOKENS) if isinstance(self.request, Question) else 0
+        return prices.counted(self.route, len(json.dumps(msgspec.to_builtins(self.request))), written)
 
 
 Answer = Reply | ModelError
@@ -79,6 +85,7 @@ class Gateway:
         self._since = monotonic()
         self._routes: dict[str, pins.Route] = {}
         self._stopped_by: Exception | None = None
+        self._one_asks_again = threading.Lock()
 
     def llm(self, prompt: str, *, system: str | None = None, level: str = "lite") -> str:
         return self.ask(Question(prompt, system, level)).text
@@ -155,30 +162,48 @@ class Gateway:
 
     def _pay_for(self, call: _Call, slot: int, usable: Callable[[Reply], bool]) -> Reply:
         job = self._payer.id if self._payer else None
-        with database():
-            standing = ledger.standing(self._project, call.key, job)
-        if standing.cached:
-            return standing.cached
-        self._check_caps(call.route, standing)
+        if cached := self._wait_for_room(call, job):
+            return cached
         reply = self._send_until_answered(call)
         key = call.key if usable(reply) else None
         with database():
             ledger.record(call.route, reply, key=key, job=job, slot=slot)
         return reply
 
-    def _check_caps(self, route: pins.Route, standing: ledger.Standing) -> None:
-        if standing.cap_reached and prices.per_million(route) != (0, 0):
+    def _wait_for_room(self, call: _Call, job: UUID | None) -> Reply | None:
+        """Wait until the calls in flight cannot use up a cap, so that only one call can pass it. Or a cached reply."""
+        cost = call.highest_cost()
+        with ExitStack() as waiting:
+            for attempt in count():
+                with database(), ledger.exclusive_standing(self._project, call.key, job) as standing:
+                    if standing.cached or not cost:
+                        return standing.cached
+                    if self._has_room(call.route, standing):
+                        ledger.hold(self._project, call.key, job, cost)
+                        break
+                # Not before the first attempt, which drops any hold that this request left behind in a crash.
+                if not attempt:
+                    waiting.enter_context(self._one_asks_again)
+                self._wait(NEAR_CAP_WAIT)
+        return None
+
+    def _has_room(self, route: pins.Route, standing: ledger.Standing) -> bool:
+        """Raises Halt once a cap is reached."""
+        daily_cap, run_cap = standing.daily_cap, self._payer.cost_cap if self._payer else None
+        if standing.cap_reached:
             raise Halt(
-                f"The project has reached its daily cap of {money(standing.daily_cap)}. Calls can start again at "
+                f"The project has reached its daily cap of {money(daily_cap)}. Calls can start again at "
                 "midnight UTC, or when an admin raises the cap in Settings, under Providers."
+                + ("" if prices.per_million(route) else f" {unpriced(route)}")
             )
-        if self._payer and self._payer.cost_cap is not None:
-            if prices.cost(route, 0, 0) is None:
+        if run_cap is not None:
+            if not prices.per_million(route):
                 raise Halt(unpriced(route))
-            if standing.spent_on_job >= self._payer.cost_cap:
-                raise Halt(
-                    f"The run has reached its cap of {money(self._payer.cost_cap)}. Resume it with a higher one."
-                )
+            if standing.spent_on_job >= run_cap:
+                raise Halt(f"The run has reached its cap of {money(run_cap)}. Resume it with a higher one.")
+            if standing.spent_on_job + standing.held_for_job >= run_cap:
+                return False
+        return daily_cap is None or standing.spent_today + standing.held < daily_cap
 
     def _send_until_answered(self, call: _Call) -> Reply:
         """The slot is kept between attempts, so a struggling provider gets fewer calls, not more."""
@@ -212,6 +237,7 @@ class Gateway:
 
 def unpriced(route: pins.Route) -> str:
     return (
-        f"The price of {route.model} is not known, so a cap on cost would never be reached. "
-        "An admin can give its price in Settings, under Providers."
+        f"The price of {route.model} is not known, so a run cannot be capped, and the daily cap counts a million "
+        f"tokens as ${prices.ASSUMED['input']} in and ${prices.ASSUMED['output']} out. "
+        "An admin can give its price, or 0, in Settings, under Providers."
     )

@@ -1,19 +1,22 @@
 """Spending, caps and the cache of replies. A reply and its cost are written together, as soon as it arrives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Any
 from uuid import UUID
 
 import msgspec
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import QuerySet, Sum
 
-from judges.providers.models import DEFAULT_DAILY_CAP, Budget, CachedReply, Spending
+from judges.providers import prices, slots
+from judges.providers.models import DEFAULT_DAILY_CAP, Budget, CachedReply, Hold, Spending
 from judges.providers.pins import Route
 from judges.runtime.types import Reply
 from judgeweb.accounts.models import Project
+from judgeweb.sql import lock, run
 
 SHARDS = 16
 CACHE_DAYS = 30
@@ -30,6 +33,8 @@ class Standing:
     daily_cap: float | None
     spent_today: float
     spent_on_job: float
+    held: float
+    held_for_job: float
 
     @property
     def cap_reached(self) -> bool:
@@ -47,12 +52,37 @@ def standing(project: Project, key: bytes = b"", job: UUID | None = None) -> Sta
             SELECT (SELECT reply FROM {CachedReply._meta.db_table} WHERE key = %(key)s),
                    ARRAY(SELECT daily_cap FROM {Budget._meta.db_table} WHERE project_id = %(project)s),
                    (SELECT sum(cost) FROM {Spending._meta.db_table} WHERE project_id = %(project)s AND day = %(day)s),
-                   (SELECT sum(cost) FROM {Spending._meta.db_table} WHERE job = %(job)s)
+                   (SELECT sum(cost) FROM {Spending._meta.db_table} WHERE job = %(job)s),
+                   sum(cost), sum(cost) FILTER (WHERE job = %(job)s)
+            FROM {Hold._meta.db_table} WHERE project_id = %(project)s
             """,
             {"key": key, "project": project.pk, "day": today(), "job": job},
         )
-        reply, caps, spent, on_job = cursor.fetchone()
-    return Standing(reply and _decode(reply), caps[0] if caps else DEFAULT_DAILY_CAP, spent or 0, on_job or 0)
+        reply, caps, *sums = cursor.fetchone()
+    return Standing(reply and _decode(reply), caps[0] if caps else DEFAULT_DAILY_CAP, *(each or 0 for each in sums))
+
+
+@contextmanager
+def exclusive_standing(project: Project, key: bytes, job: UUID | None) -> Iterator[Standing]:
+    """The standing, with no other call of the project starting until the block ends. Call `hold` inside it."""
+    with transaction.atomic():
+        lock("spending", project.pk)
+        # A request that is no longer locked has ended, or its process has. Holds need not outlive the database.
+        run(
+            f"""
+            WITH ended AS (
+                DELETE FROM {Hold._meta.db_table} WHERE CASE WHEN project_id = %s
+                THEN request_lock = %s OR pg_try_advisory_xact_lock(request_lock) END
+            )
+            SELECT set_config('synchronous_commit', 'off', true)
+            """,
+            *(project.pk, slots.lock_of(key)),
+        )
+        yield standing(project, key, job)
+
+
+def hold(project: Project, key: bytes, job: UUID | None, cost: float) -> None:
+    Hold.objects.create(request_lock=slots.lock_of(key), project=project, job=job, cost=cost)
 
 
 def cached(keys: Sequence[bytes]) -> dict[bytes, Reply]:
@@ -64,6 +94,7 @@ def record(route: Route, reply: Reply, *, key: bytes | None = None, job: UUID | 
     """Count a call that was paid for. With a key, keep its reply too."""
     added = ", ".join(f"{name} = total.{name} + excluded.{name}" for name in _TOTALS)
     project = route.provider.project_id
+    cost = prices.counted(route, reply.prompt_tokens, reply.completion_tokens) if reply.cost is None else reply.cost
     stored = key and msgspec.json.encode(msgspec.structs.replace(reply, cached=True))
     with connection.cursor() as cursor:
         cursor.execute(
@@ -80,7 +111,7 @@ def record(route: Route, reply: Reply, *, key: bytes | None = None, job: UUID | 
             [
                 *(key, project, stored, key is not None),
                 *(project, today(), job, route.provider.name, route.model, slot % SHARDS),
-                *(int(reply.cost is None), reply.prompt_tokens, reply.completion_tokens, reply.cost or 0),
+                *(int(reply.cost is None), reply.prompt_tokens, reply.completion_tokens, cost),
             ],
         )
 

@@ -13,6 +13,7 @@ PURPOSES = (*LEVELS, EMBEDDING)
 DEFAULT_CONCURRENCY = 8
 MAX_CONCURRENCY = 256
 DEFAULT_DAILY_CAP = 50.0
+DEFAULT_MAX_TOKENS = 4096
 
 
 class Kind(models.TextChoices):
@@ -84,7 +85,7 @@ class Spending(models.Model):
     unpriced_calls = models.BigIntegerField()
     prompt_tokens = models.BigIntegerField()
     completion_tokens = models.BigIntegerField()
-    cost = models.FloatField()
+    cost = models.FloatField(help_text="US dollars, with unpriced calls at the assumed price.")
 
     class Meta:
         constraints = [
@@ -92,6 +93,15 @@ class Spending(models.Model):
                 fields=["project", "day", "job", "provider", "model", "shard"], nulls_distinct=False, name="one_total"
             )
         ]
+
+
+class Hold(models.Model):
+    """The most that a call in flight can cost. It counts against the caps for as long as its request is locked."""
+
+    request_lock = models.BigIntegerField(primary_key=True)
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False, related_name="+")
+    job = models.UUIDField(null=True)
+    cost = models.FloatField()
 
 
 class CachedReply(models.Model):

@@ -53,9 +53,14 @@ def route(project: Project, purpose: str, version: Version | None = None) -> Rou
     raise Halt(prompts.NO_PROVIDER)
 
 
+def main_route(version: Version) -> Route:
+    """That of an LLM judge's reasoning level, or of code's plain `llm()`."""
+    return route(version.judge.project, _level(version), version)
+
+
 def choice(version: Version) -> Choice | None:
     """The provider and model of an LLM judge's version, if they are settled. The provider may have been removed."""
-    level = version.config.get("reasoning_level") or "lite"
+    level = _level(version)
     if recorded := _recorded(version.judge.judge_type, version.config, level):
         return recorded
     pins = Pin.objects.filter(implementation=version.implementation_id, purpose=level)
@@ -72,6 +77,10 @@ def settle_waiting(project: Project) -> None:
         for purpose in _purposes(judge_type, config):
             if not _recorded(judge_type, config, purpose) and not implementation.pins.filter(purpose=purpose).exists():
                 _settle(implementation, judge_type, purpose, providers)
+
+
+def _level(version: Version) -> str:
+    return version.config.get("reasoning_level") or "lite"
 
 
 def _purposes(judge_type: str, config: Config) -> Sequence[str]:

@@ -11,14 +11,13 @@ from typing import Any, ClassVar
 import httpx2
 
 from judges.providers import failures, prices, transport
-from judges.providers.models import DEFAULT_URLS, Kind
+from judges.providers.models import DEFAULT_MAX_TOKENS, DEFAULT_URLS, Kind
 from judges.providers.pins import Route
 from judges.runtime import verdicts
 from judges.runtime.types import Halt, ModelError, Question, Reply
 from judgeweb import crypto
 from judgeweb.errors import Conflict
 
-DEFAULT_MAX_TOKENS = 4096
 TIMEOUT = httpx2.Timeout(180, connect=10)
 
 _ENDINGS = {

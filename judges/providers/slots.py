@@ -55,7 +55,7 @@ class Slots:
 
     def take(self, request: bytes, limit: int, urgency: Urgency, since: float, check: Callable[[], None]) -> int:
         """Wait until no identical request is in flight, then for a slot. `check` raises to give up."""
-        while not self._claim(_lock_of(request)):
+        while not self._claim(lock_of(request)):
             check()
             sleep(POLL_SECONDS)
         try:
@@ -65,7 +65,7 @@ class Slots:
             raise
 
     def give_back(self, request: bytes, slot: int | None) -> None:
-        locks = [_lock_of(request)] if slot is None else [_lock_of(request), self._base + slot]
+        locks = [lock_of(request)] if slot is None else [lock_of(request), self._base + slot]
         with self._lock:
             self._claimed.discard(locks[0])
             self._held.discard(slot)
@@ -164,6 +164,6 @@ def of(provider_id: int) -> Slots:
     return _of_provider.get(provider_id) or _of_provider.setdefault(provider_id, Slots(provider_id))
 
 
-def _lock_of(request: bytes) -> int:
+def lock_of(request: bytes) -> int:
     """Negative, so that it cannot be a slot's."""
     return -1 - int.from_bytes(request[:7])

@@ -30,7 +30,7 @@ def providers(request: PageRequest) -> HttpResponse:
     listed = [(provider, _models(provider, usage)) for provider in request.project.providers.all()]
     unpriced = sorted({row["name"] for _, rows in listed for row in rows if row["rates"] is None})
     context = {"providers": listed, "usage": usage, "unpriced": unpriced, "standing": standing, "form": form}
-    return render(request, "providers/list.html", context | {"days": USAGE_DAYS})
+    return render(request, "providers/list.html", context | {"days": USAGE_DAYS, "assumed": prices.ASSUMED})
 
 
 @page(Role.ADMIN)

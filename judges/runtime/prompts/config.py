@@ -1,6 +1,5 @@
 """Checking an LLM judge's config."""
 
-from math import isfinite
 from typing import Any
 
 from judges.runtime import verdicts
@@ -43,4 +42,4 @@ def validate(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < 1e300 and isfinite(value)
+    return type(value) in (int, float) and abs(value) < 1e300

@@ -1,11 +1,15 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from evaluations.runs import costs, services
 from evaluations.scoring import selection
+from judges import scoring
 from judges.providers import ledger
+from judges.providers.gateway import database
 from judges.providers.services import set_daily_cap
+from judges.runtime.types import Halt
 from judgeweb.errors import Conflict, Invalid
 from judgeweb.work import release_connection
 from tests.fixtures import work_off_runs
@@ -72,6 +76,47 @@ def test_the_daily_cap_stops_a_run_and_says_so(spans, add_provider, make_llm_jud
     assert (run.state, run.scored, run.failed) == ("failed", 3, 0)
     assert "daily cap" in run.error
     assert ledger.standing(project).cap_reached
+
+
+def test_a_model_with_no_price_counts_towards_the_daily_cap(spans, add_provider, make_llm_judge, run_all, admin):
+    add_provider(prices={})
+    set_daily_cap(actor=admin, cap=0.0059)
+    run = run_all(make_llm_judge())
+    assert (run.state, run.scored, run.cost) == ("failed", 3, None)
+    assert "daily cap" in run.error
+    assert "price of mock-small is not known" in run.error
+
+
+def test_a_free_model_is_not_held_by_the_daily_cap(spans, add_provider, make_llm_judge, run_all, admin):
+    add_provider(prices={"mock-small": {"input": 0, "output": 0}})
+    set_daily_cap(actor=admin, cap=0)
+    assert run_all(make_llm_judge()).scored == 20
+
+
+def test_calls_in_flight_count_towards_a_runs_cap(spans, add_provider, make_llm_judge, run_all, mock):
+    add_provider(concurrency=16)
+    mock.delay = 0.05
+    run = run_all(make_llm_judge(), cost_cap=0.0099)
+    assert (run.state, run.scored, len(mock.requests)) == ("failed", 5, 5)
+
+
+def test_calls_in_flight_to_any_provider_count_towards_the_daily_cap(add_provider, make_llm_judge, admin, mock):
+    versions = [make_llm_judge(name, config={"provider": add_provider(name=name).name}) for name in "ab"]
+    set_daily_cap(actor=admin, cap=0.0059)
+    mock.delay = 0.05
+
+    def score(version):
+        with pytest.raises(Halt, match="daily cap"), database():
+            scoring.score(version, [{"output": f"{version.judge} {number}"} for number in range(10)])
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(score, versions))
+    assert len(mock.requests) == 3
+
+
+def test_the_hold_of_a_process_that_died_is_let_go(spans, provider, make_llm_judge, run_all, project):
+    ledger.hold(project, b"no longer locked", None, 1000)
+    assert run_all(make_llm_judge()).scored == 20
 
 
 def test_a_bad_key_stops_the_run_early_and_is_not_repeated(spans, add_provider, make_llm_judge, run_all, mock):

@@ -113,16 +113,16 @@ def test_a_connection_is_tested_before_it_is_saved(admin, project, form):
     assert not Provider.objects.exists()
 
 
-def test_the_page_says_when_the_cap_cannot_bind_and_when_it_is_reached(admin, project, form):
+def test_the_page_says_when_a_price_is_assumed_and_when_the_cap_is_reached(admin, project, form):
     client, page = signed_in(admin), url("list", project)
     assert "No model provider yet" in client.get(page).text
     client.post(url("new", project), form)
-    assert "cannot count calls to tiny" in client.get(page).text
+    assert "price of tiny is not known" in client.get(page).text
 
     pk = Provider.objects.get().pk
     client.post(url("price", project, pk), {"model": "tiny", "input": 10_000})
     client.post(page, {"daily_cap": "0.5"})
     client.post(url("test", project, pk))
     shown = client.get(page).text
-    assert ("cannot count" in shown, "daily cap of $0.50 is reached" in shown) == (False, True)
+    assert ("is not known" in shown, "daily cap of $0.50 is reached" in shown) == (False, True)
     assert ledger.standing(project).spent_today == 1
