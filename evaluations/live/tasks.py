@@ -6,15 +6,15 @@ from threading import Semaphore
 from time import monotonic
 
 from celery import shared_task
-from django.db import transaction
 from django.db.models.functions import Now
 
+from evaluations import tallying
 from evaluations.alerts.models import ActionType, Delivery
 from evaluations.alerts.senders import sender, unit_ids
 from evaluations.live import arrivals, jobs, queues, routing, services
 from evaluations.live.models import Count, Job, SentExample, Stall, Wait
 from judges.models import Version
-from judgeweb.sql import run, try_lock
+from judgeweb.sql import run
 from judgeweb.work import drain, every, release_connection, stopping
 
 KEEP = timedelta(days=30)
@@ -81,19 +81,8 @@ def sweep_live() -> None:
 
 
 @every(20)
-@transaction.atomic
 def merge_counts() -> None:
-    if not try_lock("merge_counts"):
-        return
-    run(f"""
-        WITH taken AS (
-            DELETE FROM live_count
-            WHERE (version_id, hour) IN (SELECT version_id, hour FROM live_count WHERE NOT merged)
-            RETURNING *
-        )
-        INSERT INTO live_count (version_id, hour, merged, {", ".join(Count.TOTALS)})
-        SELECT version_id, hour, true, {", ".join(f"sum({total})" for total in Count.TOTALS)} FROM taken GROUP BY 1, 2
-    """)
+    tallying.merge(Count, by=("version_id", "hour"), sums=Count.TOTALS)
 
 
 @every(3600)

@@ -12,6 +12,7 @@ class Intake(models.Model):
     unchanged = models.BigIntegerField(default=0)
     rejected = models.BigIntegerField(default=0)
     refused = models.BigIntegerField(default=0, help_text="Whole requests. The others count spans.")
+    merged = models.BooleanField(default=False)
 
     SPANS = ("new", "replaced", "unchanged", "rejected")
     TOTALS = (*SPANS, "refused")
