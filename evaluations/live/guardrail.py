@@ -64,6 +64,8 @@ def _check(name: str, uids: dict[str, UUID | None], span: Unit) -> Checked:
         [outcome] = scoring.score(version, [span if version.scope == "span" else units.group([[span]])])
     except (Halt, Refused) as error:
         outcome = Outcome("failed", explanation=str(error))
+    if outcome.status == "scored" and outcome.passed is None:
+        outcome.explanation = f"“{outcome.label}” is not marked as passing or failing. {outcome.explanation}".strip()
     return Checked(name, version, outcome)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from judges.api import code, prompt, requests
 from judges.models import Cadence, Judge, JudgeType, Number, Scope, ScoreType, Version
+from judges.runtime.code import labels_in
 from judges.runtime.types import Output
 from judges.services import configs, drafts
 from judges.services.configs import Config
@@ -71,7 +72,7 @@ def new_draft(project: Project, name: str, judge_type: str, config: Config, firs
     if judge_type == JudgeType.PROMPT and score_type == ScoreType.NUMERIC:
         settings.setdefault("threshold", prompt.midpoint(config))
     if "outputs" in first:
-        outputs = _outputs(first["outputs"], judge_type, score_type, None)
+        outputs = _outputs(first["outputs"], judge_type, score_type, config, None)
     types = {"judge_type": judge_type, "score_type": score_type}
     return drafts.new_draft(
         project=project, name=name, description=description, config=config, outputs=outputs, **types, **settings
@@ -112,7 +113,7 @@ def changed(base: Version, body: Body, given: Config) -> Version:
         case _:
             config = base.config | given
     wanted = body.get("outputs", [{"name": output["name"]} for output in base.outputs])
-    outputs = _outputs(wanted, judge.judge_type, judge.score_type, base)
+    outputs = _outputs(wanted, judge.judge_type, judge.score_type, config, base)
     draft = drafts.draft_from(base, config=config, outputs=outputs, **settings)
     if config == owner.config:
         draft.implementation = owner.implementation
@@ -159,7 +160,7 @@ def _settings(body: Body, base: Version) -> dict[str, Any]:
     return settings
 
 
-def _outputs(given: list[Body], judge_type: str, score_type: str, base: Version | None) -> list[Output]:
+def _outputs(given: list[Body], judge_type: str, score_type: str, config: Config, base: Version | None) -> list[Output]:
     """Labels that the judge has had keep their description, and whether they pass unless the request says."""
     # Code that names its labels only as it runs may have declared fewer than two.
     if len(given) < min(2, len(base.outputs) if base else 2):
@@ -183,10 +184,18 @@ def _outputs(given: list[Body], judge_type: str, score_type: str, base: Version 
         described.append((name, description))
         if "passes" in output:
             passes[name] = output["passes"]
+    if judge_type == JudgeType.CUSTOM and any(name not in passes for name, _ in described):
+        passes = _passes_in_code(config, [name for name, _ in described]) | passes
     always_two = judge_type == JudgeType.DETERMINISTIC or score_type != ScoreType.CATEGORICAL
     if len(given) == 2 and (always_two or base is None):
         passes = _opposites(described[0][0], described[1][0], passes, score_type) | passes
     return [Output(name, passes.get(name, drafts.guess_passes(name)), description) for name, description in described]
+
+
+def _passes_in_code(config: Config, names: list[str]) -> dict[str, bool]:
+    """What the scores that code writes beside these labels say of them."""
+    found = {output.name.casefold(): output.passes for output in labels_in(config)}
+    return {name: passes for name in names if (passes := found.get(name.casefold())) is not None}
 
 
 def _opposites(first: str, second: str, said: dict[str, bool | None], score_type: str) -> dict[str, bool]:

@@ -67,7 +67,7 @@ def inspect(config: dict[str, Any]) -> CodeInfo:
         file = error.file if error.file in runnable.files else runnable.entrypoint
         raise CodeError(verdicts.clean(error.message), file, error.line) from None
     child.close()
-    trees = [tree for name, source in runnable.files.items() if name.endswith(".py") and (tree := parse(source))]
+    trees = _trees(config)
     score_type, outputs = _outputs(loaded, trees)
     unset = _unset_attributes(trees) if loaded.shape == "keywords" else {}
     return CodeInfo(
@@ -80,6 +80,11 @@ def inspect(config: dict[str, Any]) -> CodeInfo:
         arguments=tuple(verdicts.clean(name, 200) for name in loaded.arguments),
         parameters=verdicts.clean_metadata(unset | loaded.parameters),
     )
+
+
+def labels_in(config: dict[str, Any]) -> tuple[Output, ...]:
+    """The labels that the source writes out. Nothing is run."""
+    return labels.find(_trees(config))[1]
 
 
 def calls_models(config: dict[str, Any]) -> bool:
@@ -132,11 +137,13 @@ def _names_a_model(name: str, source: bytes) -> bool:
     return False
 
 
+def _trees(config: dict[str, Any]) -> list[ast.Module]:
+    sources = (text.encode(errors="replace") for name, text in config["files"].items() if name.endswith(".py"))
+    return list(filter(None, map(parse, sources)))
+
+
 def _outputs(loaded: Loaded, trees: list[ast.Module]) -> tuple[str, tuple[Output, ...]]:
-    try:
-        score_type, outputs = labels.find(trees)
-    except RecursionError:
-        score_type, outputs = labels.find([])
+    score_type, outputs = labels.find(trees)
     score_type = loaded.score_type or score_type
     if loaded.categories:
         outputs = tuple(

@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
 from judges.runtime import limits
 from judges.runtime.analysis import text_of
@@ -21,11 +22,12 @@ def find(trees: list[ast.Module]) -> tuple[str, tuple[Output, ...]]:
     kinds = set()
     for tree in trees:
         assigned = _assignments(tree)
-        for result in _results(tree)[:MAX_PLACES]:
-            kinds.add("categorical" if "label" in result else "binary" if "answer" in result else "numeric")
-            for label, score in _pairs(result.get("label"), result.get("passed", result.get("score")), assigned):
-                if name := label.strip()[: limits.LABEL_CHARS]:
-                    passes[name].add(_passes(score))
+        with suppress(RecursionError):
+            for result in _results(tree)[:MAX_PLACES]:
+                kinds.add("categorical" if "label" in result else "binary" if "answer" in result else "numeric")
+                for label, score in _pairs(result.get("label"), result.get("passed", result.get("score")), assigned):
+                    if name := label.strip()[: limits.LABEL_CHARS]:
+                        passes[name].add(_passes(score))
     outputs = tuple(Output(name, seen.pop() if len(seen) == 1 else None) for name, seen in passes.items())
     return next((kind for kind in ("categorical", "numeric", "binary") if kind in kinds), "categorical"), outputs
 

@@ -42,6 +42,7 @@ def test_only_a_pass_counts_as_passed(make_judge, api, developer):
             ("scored", True),
             (status, False),
         ]
+    assert "“none” is not marked as passing" in check(api, "neutral").json()["results"][0]["explanation"]
 
 
 @pytest.mark.parametrize("score_type", ["binary", "categorical"])
@@ -57,6 +58,12 @@ def test_only_a_pass_counts_as_passed(make_judge, api, developer):
 )
 def test_of_two_labels_one_passes_if_the_other_fails(api, score_type, outputs):
     create(api, scoreType=score_type, outputs=outputs)
+    assert [check(api, "rivals", output=text).json()["passed"] for text in ("Try Hooli", "Hello")] == [False, True]
+
+
+def test_labels_that_a_request_lists_pass_as_the_code_scores_them(api):
+    source = KEYWORD_SOURCE.replace('"flagged"', '"rival"').replace('"ok"', '"none"')
+    create(api, "custom", {"source": source}, outputs=[{"name": name} for name in ("Rival", "None", "Other")])
     assert [check(api, "rivals", output=text).json()["passed"] for text in ("Try Hooli", "Hello")] == [False, True]
 
 
