@@ -1,3 +1,7 @@
+from datetime import datetime
+from typing import Any
+
+import msgspec
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
@@ -5,8 +9,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from evaluations.browse.search import count_matches, search
+from evaluations.browse.portions import Stored, portion
+from evaluations.browse.search import Position, count_matches, search
 from evaluations.scoring import selection, shown, units
+from evaluations.scoring.compiler import SUPPLIED_ATTRIBUTES
 from evaluations.traces.models import Span
 from judgeweb.accounts.models import Role
 from judgeweb.api import ProjectAPI
@@ -36,7 +42,7 @@ class SpanSerializer(serializers.ModelSerializer):
 class SpanPageSerializer(serializers.Serializer):
     spans = SpanSerializer(many=True)
     next_cursor = serializers.CharField(
-        allow_null=True, help_text="Null on the last page. A slow search can give a short page before that."
+        allow_null=True, help_text="Null on the last page. A slow search, or 16 MB of spans, can end a page early."
     )
 
 
@@ -61,9 +67,17 @@ class Spans(ProjectAPI):
     def get(self, request: Request) -> Response:
         query = self.parse(PageQuerySerializer, request.query_params)
         page = search(self.project, Span.scope, seconds=SEARCH_SECONDS, **query)
-        spans = units.spans(self.project, page.ids)
-        cursor = str(page.next) if page.next else None
-        return Response({"spans": [spans[pk] for pk in page.ids if pk in spans], "next_cursor": cursor})
+        spans, taken = portion(page.ids, shown.lineage(self.project))
+        last = page.next
+        if taken < len(page.ids):
+            last = Position(datetime.fromisoformat(spans[-1].fields["start_time"]), spans[-1].pk)
+        return Response({"spans": [*map(_as_given, spans)], "next_cursor": str(last) if last else None})
+
+
+def _as_given(span: Stored) -> dict[str, Any]:
+    given, attributes = {key: span.fields[key] for key in units.SPAN_KEYS}, msgspec.json.decode(span.attributes)
+    supplied = {key: given[field] for key, field in SUPPLIED_ATTRIBUTES.items() if given[field] is not None}
+    return given | {"attributes": supplied | attributes | span.results}
 
 
 class SpanCount(ProjectAPI):

@@ -105,7 +105,8 @@ def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
     for entry in entries:
         batch.append(entry)
         count += len(entry.spans) or 1
-        size += sum(len(span.attributes_json) for span in entry.spans) + len(str(entry.example))
+        size += sum(len(span.attributes_json) + len(span.extra_json or b"") for span in entry.spans)
+        size += len(msgspec.json.encode(entry.example))
         if count >= BATCH or size >= BATCH_BYTES:
             yield batch
             batch, count, size = [], 0, 0

@@ -5,12 +5,15 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+import msgspec
+
+from evaluations.files import cells
 from evaluations.files.reading import column_key
 from evaluations.files.times import Clock
 from evaluations.traces import dialects
-from evaluations.traces.records import SpanRecord, from_attributes
+from evaluations.traces.records import MAX_SESSION_ID, Origin, SpanRecord, build
 from evaluations.traces.values import Attributes, as_text, first, parsed
-from judgeweb.storable import clean, loads
+from judgeweb.storable import clean, clean_text, loads
 
 # Pandas gathers these numbered attributes into lists, and writes those to CSV as Python would print them.
 _GATHERED = re.compile(
@@ -18,12 +21,15 @@ _GATHERED = re.compile(
     r"|embedding\.embeddings|reranker\.(in|out)put_documents|metadata)"
 )
 _COUNTS = re.compile(r"\d+(\.0)?")
-_OWN_NAMES = """
+_ID = re.compile("[0-9a-f]{16}|[0-9a-f]{32}")
+_KNOWN_NAMES = """
     id context context.span_id context.trace_id span_id trace_id parent_id parent_span_id name kind span_kind start_time
     end_time latency_ms status status_code status_message events attributes session_id environment model prompt_tokens
     completion_tokens input output
 """
-_OWN_COLUMNS = frozenset(map(column_key, _OWN_NAMES.split()))
+_KNOWN_COLUMNS = frozenset(map(column_key, _KNOWN_NAMES.split()))
+_ONLY_OURS = frozenset({"finished", "attributes", "resource", "events", "links"})
+_OUR_COLUMNS = _KNOWN_COLUMNS | _ONLY_OURS
 _FALLBACKS = {
     "input": "input.value",
     "output": "output.value",
@@ -44,32 +50,78 @@ def is_span_export(columns: Collection[str]) -> bool:
 def read_spans(row: dict[str, Any], clock: Clock) -> list[SpanRecord]:
     """Raises ValueError. The row of an exported trace or session holds several."""
     members = row["spans"] if isinstance(row.get("spans"), list) else [row]
-    return [_span(clean(member), clock) for member in members if isinstance(member, dict)]
+    return [_span(member, clock) for member in members if isinstance(member, dict)]
 
 
 def _span(row: dict[str, Any], clock: Clock) -> SpanRecord:
+    keyed = {column_key(name): value for name, value in row.items()}
+    if keyed.keys() >= _ONLY_OURS:
+        added = {name: value for name, value in row.items() if column_key(name) not in _OUR_COLUMNS}
+        return _our_span(keyed, added, clock)
+    return _their_span(clean(row), clock)
+
+
+def _our_span(row: dict[str, Any], added: dict[str, Any], clock: Clock) -> SpanRecord:
+    """Our export holds all that was stored, so nothing is reshaped. `added` has CSV's results and people's columns."""
+    unmarked = cells.unmarked if isinstance(row["attributes"], str) else str
+
+    def text(key: str) -> str:
+        return "" if row.get(key) is None else unmarked(clean_text(str(row[key])))
+
+    added = {name: unmarked(v) if isinstance(v, str) else v for name, v in added.items() if v not in (None, "")}
+    finished = text("finished").strip().lower() != "false"
+    span = build(
+        **_place(row, clock) | ({} if finished else {"end_time": None}),
+        name=text("name"),
+        status_message=text("statusmessage"),
+        attributes=clean(_document(row, "attributes", dict) | added),
+        origin=Origin(_document(row, "resource", dict)),
+        events=[_event(event) for event in _document(row, "events", list) if isinstance(event, dict)],
+        links=_links(_document(row, "links", list)),
+    )
+    # A span that named no session has its trace's, though the span that named it may not be in the file.
+    inherited = None if span.session_id else text("sessionid")[:MAX_SESSION_ID]
+    return msgspec.structs.replace(span, session_id=inherited) if inherited else span
+
+
+def _document(row: dict[str, Any], key: str, kind: type) -> Any:
+    value = row[key]
+    value = (parsed(value.strip()) if isinstance(value, str) else value) or kind()
+    if not isinstance(value, kind):
+        raise ValueError(f"its cell of {key} is not whole JSON; a spreadsheet cuts a cell at 32,767 characters")
+    return value
+
+
+def _their_span(row: dict[str, Any], clock: Clock) -> SpanRecord:
     row = {name: _gathered(name, value) for name, value in row.items() if value not in (None, "", "NaN", "NaT")}
     if isinstance(row.get("context"), dict):
         row |= row.pop("context")
-    own = {key: value for name, value in row.items() if (key := column_key(name)) in _OWN_COLUMNS}
-    if "starttime" not in own:
-        raise ValueError("it has no start time")
-    parent, status = first(own, ("parentid", "parentspanid")), as_text(first(own, ("statuscode", "status"))).upper()
-    return from_attributes(
-        _attributes(row, own),
+    own = {key: value for name, value in row.items() if (key := column_key(name)) in _KNOWN_COLUMNS}
+    events = own.get("events")
+    return build(
+        **_place(own, clock),
         name=as_text(own.get("name")),
-        trace_id=_id(first(own, ("contexttraceid", "traceid")), "trace id"),
-        span_id=_id(first(own, ("contextspanid", "spanid")), "span id"),
-        parent_id=None if parent is None else _id(parent, "parent id"),
-        start_time=clock.read(own["starttime"]),
-        end_time=clock.read(own["endtime"]) if "endtime" in own else None,
-        status=status if status in ("OK", "ERROR") else "UNSET",
         status_message=as_text(own.get("statusmessage")),
-        resource={"deployment.environment.name": own["environment"]} if "environment" in own else None,
-        events=[_event(event) for event in own["events"] if isinstance(event, dict)]
-        if isinstance(own.get("events"), list)
-        else None,
+        attributes=_attributes(row, own),
+        origin=Origin({"deployment.environment.name": own["environment"]} if "environment" in own else {}),
+        events=[_event(event) for event in events if isinstance(event, dict)] if isinstance(events, list) else None,
     )
+
+
+def _place(row: dict[str, Any], clock: Clock) -> dict[str, Any]:
+    """The ids, times and status."""
+    if not row.get("starttime"):
+        raise ValueError("it has no start time")
+    parent, status = first(row, ("parentid", "parentspanid")), as_text(first(row, ("statuscode", "status")))
+    start, status = clock.read(row["starttime"]), status.strip().upper()
+    return {
+        "trace_id": _id(first(row, ("contexttraceid", "traceid")), "trace id"),
+        "span_id": _id(first(row, ("contextspanid", "spanid")), "span id"),
+        "parent_id": _id(parent, "parent id") if as_text(parent).strip() else None,
+        "start_time": start,
+        "end_time": clock.read(row["endtime"]) if row.get("endtime") else start,
+        "status": status if status in ("OK", "ERROR") else "UNSET",
+    }
 
 
 def _attributes(row: dict[str, Any], own: dict[str, Any]) -> Attributes:
@@ -77,7 +129,7 @@ def _attributes(row: dict[str, Any], own: dict[str, Any]) -> Attributes:
     if isinstance(own.get("attributes"), dict):
         _flatten(attributes, "", own["attributes"])
     for name, value in row.items():
-        if column_key(name) not in _OWN_COLUMNS:
+        if column_key(name) not in _KNOWN_COLUMNS:
             _flatten(attributes, name.removeprefix("attributes."), value)
     # Pandas turns a column of whole numbers with gaps into decimals, and CSV turns them into text.
     for key in [key for key in attributes if key.startswith("llm.token_count.")]:
@@ -126,9 +178,18 @@ def _event(event: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _links(links: list[Any]) -> list[dict[str, Any]]:
+    return [
+        {key: as_text(link.get(key)) for key in ("trace_id", "span_id")}
+        | {"attributes": link["attributes"] if isinstance(link.get("attributes"), dict) else {}}
+        for link in links
+        if isinstance(link, dict)
+    ]
+
+
 def _id(value: Any, what: str) -> str:
     """Arize also has UUIDs for ids."""
     text = as_text(value).strip().lower().removeprefix("0x").replace("-", "")
-    if not re.fullmatch("[0-9a-f]{16}|[0-9a-f]{32}", text):
+    if not _ID.fullmatch(text):
         raise ValueError(f"its {what}, “{text:.40}”, is not 16 or 32 hex digits" if text else f"it has no {what}")
     return text

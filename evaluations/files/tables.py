@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 from uuid import UUID
@@ -26,7 +25,6 @@ _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _WHOLE = re.compile(r"0|-?[1-9][0-9]*")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,8})\.[0-9]{1,17}([eE][+-][0-9]{1,2})?")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
-_key = lru_cache(4096)(column_key)
 
 
 @dataclass
@@ -50,7 +48,7 @@ class Table:
         ids = self._ids(parts, others)
         self.now += timedelta(microseconds=1)
         attributes = others | {key: _text(parts[part]) for part, key in ATTRIBUTES.items() if part in parts}
-        if model := next((value for name, value in others.items() if _key(name) in ("model", "modelname")), None):
+        if model := next((value for name, value in others.items() if column_key(name) in ("model", "modelname")), None):
             attributes.setdefault("llm.model_name", model)
         if self.keep_labels and label is not None:
             attributes["label"] = self._typed(label)
@@ -70,8 +68,8 @@ class Table:
     def _split(self, row: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """The values that play a part, and those of the other columns. A blank cell is an absent value."""
         row = clean(row)
-        by_key = {_key(name): name for name in row}
-        names = {part: name if name in row else by_key.get(_key(name), "") for part, name in self.mapping.items()}
+        by_key = {column_key(name): name for name in row}
+        names = {part: name if name in row else by_key.get(column_key(name), "") for part, name in self.mapping.items()}
         row = {name: value for name, value in row.items() if value is not None and str(value).strip()}
         parts = {part: row[name] for part, name in names.items() if name in row}
         if "output" not in parts and _TOTAL.fullmatch(str(parts.get("input", "")).strip()):
@@ -98,7 +96,7 @@ class Table:
 
     def _ids(self, parts: dict[str, Any], others: dict[str, Any]) -> str:
         """Hex digits that depend on the row's content alone, so that it is recognised in any later file."""
-        content = (parts, {_key(name): value for name, value in others.items()})
+        content = (parts, {column_key(name): value for name, value in others.items()})
         digest = blake2b(msgspec.json.encode(content, order="sorted"), digest_size=16).digest()
         self.seen[digest] += 1
         return blake2b(digest + self.seen[digest].to_bytes(8), digest_size=24).hexdigest()

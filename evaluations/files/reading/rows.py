@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -24,13 +25,14 @@ class Row(NamedTuple):
     """It comes from a spreadsheet that writes 4,5 for 4.5."""
 
 
+@lru_cache(4096)
 def column_key(name: str) -> str:
     """A column's name as it is compared: `Session ID`, `sessionId` and `session_id` are the same."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def filled(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
+    return sum(map(bool, map(str.strip, cells)))
 
 
 def find_header(rows: list[list[str]], known: Collection[str]) -> tuple[int, int]:

@@ -2,7 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from evaluations.browse import search
+from evaluations.browse import portions, search
+from evaluations.scoring import units
 from tests.fixtures import NOON, ProjectClient
 
 
@@ -19,6 +20,20 @@ def outputs(api, **query):
 def test_pages_run_from_newest_to_oldest(api, make_spans):
     make_spans(*"abcde")
     assert outputs(api, limit=2) == [["e", "d"], ["c", "b"], ["a"]]
+
+
+def test_large_spans_end_a_page_early(api, make_spans, monkeypatch):
+    monkeypatch.setattr(portions, "MAX_BYTES", 15_000)
+    make_spans(*({"output.value": text, "notes": "x" * 10_000, "start_time": NOON} for text in "abcde"))
+    pages = outputs(api, limit=1000)
+    assert (list(map(len, pages)), sorted(text for page in pages for text in page)) == ([2, 2, 1], [*"abcde"])
+
+
+def test_a_span_is_listed_as_an_evaluator_gets_it(api, project, make_spans, make_judge, run_all):
+    (span,) = make_spans({"llm.output_messages.0.message.content": "Hooli", "session.id": "chat"})
+    for scope in ("span", "trace", "session"):
+        run_all(make_judge(scope, scope=scope))
+    assert api.get("spans").json()["spans"] == [units.spans(project, [span.pk])[span.pk]]
 
 
 def test_a_full_last_page_has_no_cursor(api, make_spans):

@@ -1,12 +1,18 @@
 import csv
 import json
+from datetime import timedelta
 from io import StringIO
 
 import pytest
 from django.urls import reverse
 
+from evaluations.browse import portions
 from evaluations.files import exporting
+from evaluations.traces.ingest import ingest
 from evaluations.traces.models import Span
+from evaluations.traces.otlp.batch import event, link
+from evaluations.traces.records import Origin, build
+from judgeweb.storable import MAX_DEPTH
 from tests.fixtures import NOON, signed_in
 
 
@@ -57,24 +63,83 @@ def test_traces_and_sessions(viewer, make_spans, make_judge, run_all, scope):
     assert json.loads(download(viewer, scope=scope, format="jsonl"))["spans"][0]["output"] == "Hooli"
 
 
+def send_awkward_spans(project):
+    def span(number, attributes, **fields):
+        place = {"trace_id": "ab" * 16, "span_id": f"{number:016x}", "parent_id": f"{1:016x}"}
+        times = {"start_time": NOON + timedelta(microseconds=number), "end_time": NOON + timedelta(seconds=1)}
+        rest = {"name": "step", "status": "OK", "status_message": "", "origin": Origin({})}
+        return build(**place | times | rest | fields, attributes=attributes)
+
+    deep = "bottom"
+    for _ in range(MAX_DEPTH):
+        deep = {"in": deep}
+    records = [
+        span(
+            1,
+            {"output.value": "=1\r\n", "session.id": "-s1", "nested": {"list": [{"a": 1}], "none": None}, "empty": ""},
+            name="'=name",
+            status="ERROR",
+            status_message="-1: “timeout”",
+            origin=Origin({"deployment.environment": "prod", "service.name": "bot"}),
+            events=[event("exception", 10**18, {"exception.message": "Boom", "deep": deep})],
+            links=[link(b"\1" * 16, b"\2" * 8, {"why": "retry"})],
+        ),
+        span(2, {"gen_ai.prompt.0.role": "user", "gen_ai.prompt.0.content": "Hi", "gen_ai.usage.input_tokens": 3}),
+        span(3, {"deep": deep, "metadata": {"a": 1}, "llm.token_count.total": "3", "null": None}, name="NaN"),
+        span(4, {}, end_time=None, name=""),
+    ]
+    ingest(project=project, records=records, live=False)
+
+
+def stored(project, **conditions):
+    columns = (*exporting.COLUMNS["span"], "attributes", "extra")
+    return list(Span.objects.filter(project=project, **conditions).order_by("start_time").values(*columns))
+
+
 @pytest.mark.parametrize(
     ("scope", "format"), [("span", "csv"), ("span", "jsonl"), ("trace", "jsonl"), ("session", "jsonl")]
 )
-def test_an_export_imports_into_another_project(admin, outsider, make_spans, load, scope, format):
-    make_spans(
-        {
-            "output.value": "=1\r\n",
-            "session.id": "s1",
-            "resource": {"deployment.environment": "prod"},
-            "status": "ERROR",
-        },
-        {"llm.input_messages.0.message.content": "Hi", "llm.token_count.prompt": 3, "session.id": "s1"},
-    )
+def test_an_export_imports_as_the_same_spans(admin, outsider, load, scope, format):
+    send_awkward_spans(admin.project)
     content = download(admin, scope=scope, format=format)
-    assert (load(content, actor=admin).added, load(content, actor=outsider).added) == (0, 2)
-    columns = exporting.COLUMNS["span"]
-    here, there = (Span.objects.filter(project=each.project).order_by("start_time") for each in (admin, outsider))
-    assert list(here.values(*columns)) == list(there.values(*columns))
+    assert (load(content, actor=admin).added, load(content, actor=outsider).added) == (0, 4)
+    assert stored(outsider.project) == stored(admin.project)
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_a_span_keeps_the_session_that_only_its_root_named(admin, outsider, load, format):
+    send_awkward_spans(admin.project)
+    load(download(admin, format=format, filter="name = 'step'"), actor=outsider)
+    assert stored(outsider.project) == stored(admin.project, name="step", session_id="-s1") != []
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_results_arrive_in_another_project_as_sent(admin, outsider, make_spans, make_judge, run_all, load, format):
+    make_spans("Try Hooli")
+    run_all(make_judge("rivals"))
+    load(download(admin, format=format), actor=outsider)
+    assert stored(outsider.project)[0]["attributes"]["sent.eval.rivals.label"] == "flagged"
+
+
+def test_a_cell_that_a_spreadsheet_cut_is_reported(admin, outsider, make_spans, load):
+    make_spans("Fine")
+    report = load(download(admin).replace(b'""LLM""}', b""), actor=outsider)
+    assert report.added == 0 and "32,767" in report.problems[0][1]
+
+
+@pytest.mark.parametrize("scope", ["span", "trace", "session"])
+def test_large_spans_are_sent_a_few_at_a_time(viewer, make_spans, monkeypatch, scope):
+    monkeypatch.setattr(portions, "MAX_BYTES", 25_000)
+    make_spans(*({"notes": "x" * 10_000, "session.id": f"s{number}"} for number in range(7)))
+    pieces = list(exporting.export_units(actor=viewer, format="jsonl", scope=scope))
+    assert max(map(len, pieces)) < 35_000
+    assert b"".join(pieces).count(b"x" * 10_000) == 7
+
+
+def test_spans_deleted_during_an_export_are_passed_over(make_spans):
+    ids = [span.pk for span in make_spans(*"abcd")]
+    Span.objects.filter(pk__in=ids[::2]).delete()
+    assert [span.fields["output"] for portion in portions.portions(ids, []) for span in portion] == ["b", "d"]
 
 
 def test_a_bad_filter_is_refused_and_outsiders_find_nothing(viewer, outsider):
