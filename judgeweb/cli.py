@@ -1,5 +1,6 @@
 """The `judgeweb` command, which is `manage.py` with the database made ready first."""
 
+import gc
 import os
 import sys
 
@@ -34,7 +35,7 @@ def _execute_with_database(command: str) -> None:
         if database:
             database.tied = command == "serve"
             database.launch()
-        django.setup()  # While PostgreSQL starts.
+        _set_up()  # While PostgreSQL starts.
         if database:
             database.wait()
         ours = get_commands().get(command, "").startswith(("judgeweb", "judges", "evaluations"))
@@ -46,3 +47,11 @@ def _execute_with_database(command: str) -> None:
     finally:
         if database:
             database.release()
+
+
+def _set_up() -> None:
+    """What is imported stays for good, so the garbage collector is spared going through it, now and later."""
+    gc.disable()
+    django.setup()
+    gc.freeze()
+    gc.enable()
