@@ -37,12 +37,18 @@ def clean(value: Any, limit: int = MAX_DEPTH) -> Any:
         return clean_text(value)
     if isinstance(value, float):
         return number(value)
-    if not isinstance(value, dict | list | tuple):
+    if not isinstance(value, (dict, list, tuple)):
         return value
     if limit < 0:
         raise TooDeep
     if isinstance(value, dict):
-        return {clean_text(str(key)): clean(item, limit - 1) for key, item in value.items()}
+        # Most keys and values are plain ASCII, and a call for each would take most of the time.
+        return {
+            key if type(key) is str and key.isascii() and "\0" not in key else clean_text(str(key)): (
+                item if type(item) is str and item.isascii() and "\0" not in item else clean(item, limit - 1)
+            )
+            for key, item in value.items()
+        }
     return [clean(item, limit - 1) for item in value]
 
 
