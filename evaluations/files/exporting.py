@@ -8,10 +8,10 @@ from operator import attrgetter
 from typing import Any
 
 import msgspec
-from django.db.models import Field, Func, QuerySet, Value
-from django.db.models.lookups import LessThan
+from django.db.models import QuerySet
 
 from evaluations.browse.portions import FIELDS, Stored, portions
+from evaluations.browse.search import Position
 from evaluations.files import cells
 from evaluations.scoring import selection, shown, units
 from evaluations.scoring.fetching import fetch
@@ -78,11 +78,7 @@ def _pages(found: QuerySet, size: int) -> Iterator[list[int]]:
     while page := fetch(rest[: size * 100]):
         for first in range(0, len(page), size):
             yield [pk for _, pk in page[first : first + size]]
-        rest = ordered.filter(LessThan(_row("start_time", "id"), _row(*map(Value, page[-1]))))
-
-
-def _row(*values: Any) -> Func:
-    return Func(*values, function="ROW", output_field=Field())
+        rest = ordered.filter(Position(*page[-1]).older())
 
 
 def _span_record(span: Stored) -> Record:

@@ -69,9 +69,11 @@ def _our_span(row: dict[str, Any], added: dict[str, Any], clock: Clock) -> SpanR
         return "" if row.get(key) is None else unmarked(clean_text(str(row[key])))
 
     added = {name: unmarked(v) if isinstance(v, str) else v for name, v in added.items() if v not in (None, "")}
-    finished = text("finished").strip().lower() != "false"
+    place = _place(row, clock)
+    if text("finished").strip().lower() == "false":
+        place["end_time"] = None
     span = build(
-        **_place(row, clock) | ({} if finished else {"end_time": None}),
+        **place,
         name=text("name"),
         status_message=text("statusmessage"),
         attributes=clean(_document(row, "attributes", dict) | added),

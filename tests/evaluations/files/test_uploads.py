@@ -96,6 +96,8 @@ def test_upload_map_import_and_export_in_a_browser(stack, page):
     page.get_by_role("button", name="Upload and preview").click()
     page.get_by_label("Input", exact=True).select_option("Ask")
     expect(page.get_by_role("cell", name="Hello?")).to_be_visible()
+    # htmx listens to the new form only once it has settled.
+    expect(page.locator(".htmx-settling, .htmx-added")).to_have_count(0)
     page.get_by_label("Time", exact=True).select_option("When")
     expect(page.get_by_text("“never” is not a time")).to_be_visible()
     page.get_by_role("button", name="Import", exact=True).click()
