@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import msgspec
+from django.contrib.postgres.fields import ArrayField
 from django.db import OperationalError, connection, models, transaction
 from psycopg.errors import QueryCanceled
 
@@ -18,7 +19,10 @@ class TooSlow(Refused):
 
 @models.BigIntegerField.register_lookup
 class AnyOf(models.Lookup):
-    """`id__any=ids` is `id__in=ids` with a single parameter, which is many times quicker for thousands of ids."""
+    """`id__any=ids` is `id__in=ids` with a single parameter, which is many times quicker for thousands of ids.
+
+    Django inspects each item of a list or tuple first, so a set or a dict is quicker still.
+    """
 
     lookup_name = "any"
     prepare_rhs = False
@@ -29,6 +33,26 @@ class AnyOf(models.Lookup):
 
 
 models.ForeignKey.register_lookup(AnyOf)
+
+
+class IdsField(ArrayField):
+    """Thousands of ids. An `ArrayField` would prepare each in Python."""
+
+    def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> Any:
+        return id_array(value) if isinstance(value, list) else value
+
+
+class Has(models.Exists):
+    """`Exists`, kept from becoming a join.
+
+    Until its statistics know of a new project or version, PostgreSQL expects one row of each, and joins them by
+    comparing every row with every other. This takes linear time whatever it believes: a look-up for each row, or,
+    in a query that reads to the end, one hash table if that seems cheaper.
+    """
+
+    def as_sql(self, compiler: Any, connection: Any, template: str | None = None, **extra: Any) -> Any:
+        template = "EXISTS(%(subquery)s OFFSET 0)" if compiler.query.is_sliced else "(EXISTS(%(subquery)s) IS TRUE)"
+        return super().as_sql(compiler, connection, template, **extra)
 
 
 def run(statement: str, *parameters: Any) -> list[Any]:

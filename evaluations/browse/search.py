@@ -8,15 +8,13 @@ from typing import NamedTuple, Self
 from django.db.models import Q, QuerySet
 
 from evaluations.scoring import selection
-from judges.filters.syntax import Column, Test, Verdict, parse, verdicts
 from judgeweb.accounts.models import Project
 from judgeweb.errors import Invalid
-from judgeweb.sql import TooSlow, run, time_limit
+from judgeweb.sql import TooSlow, time_limit
 
 FIRST_STRETCH = 10_000
 GROWTH = 4
 
-_INDEXED_PARTS = ("label", "status")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -79,6 +77,9 @@ def search(
     while allowed > 0.001:
         try:
             with time_limit(allowed):
+                few = selection.shortlist(project, scope, filter) if stretch == FIRST_STRETCH * GROWTH else None
+                if few is not None:
+                    matches, by_stretches = matches.filter(few), False
                 edge = (
                     next(iter(_positions(everything, reached)[stretch - 1 : stretch]), None) if by_stretches else None
                 )
@@ -91,16 +92,7 @@ def search(
         if len(found) > limit or edge is None:
             return Page([unit.pk for unit in found[:limit]], found[limit - 1] if len(found) > limit else None)
         reached, stretch, allowed = Position(*edge), stretch * GROWTH, deadline - monotonic()
-        by_stretches = not _has_an_index(filter)
     return Page([unit.pk for unit in found], reached, stopped=True)
-
-
-def _has_an_index(filter: str) -> bool:
-    """Whether the rest of history can be searched at once: by a trace's id, or by a verdict that has proved rare."""
-    test = parse(filter)
-    if not isinstance(test, Test) or test.operator != "=" or test.negated:
-        return False
-    return test.field == Column("trace_id") or (isinstance(test.field, Verdict) and test.field.part in _INDEXED_PARTS)
 
 
 def _positions(units: QuerySet, after: Position | None) -> QuerySet:
@@ -109,14 +101,7 @@ def _positions(units: QuerySet, after: Position | None) -> QuerySet:
 
 
 def count_matches(project: Project, scope: str, filter: str = "", *, seconds: float, **period: datetime | None) -> int:
-    """Exact, or `TooSlow`.
-
-    Until its statistics know of a new project or version, PostgreSQL expects one row of each, and would compare every
-    unit with every result.
-    """
-    matches = selection.units(project, scope, filter, **period)
+    """Exact, or `TooSlow`."""
     with time_limit(seconds):
-        run("SET LOCAL enable_nestloop = %s", "off" if verdicts(parse(filter)) else "on")
-        total = matches.count()
-        run("SET LOCAL enable_nestloop TO DEFAULT")
-    return total
+        matches = selection.units(project, scope, filter, **period)
+        return matches.filter(selection.shortlist(project, scope, filter) or Q()).count()

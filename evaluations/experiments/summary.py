@@ -5,11 +5,12 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, OuterRef, Q, QuerySet, Sum
 
 from evaluations.experiments.columns import Column
 from evaluations.experiments.models import Experiment
 from evaluations.scoring.models import Status
+from judgeweb.sql import Has
 from judgeweb.templatetags.ui import tone
 
 MAX_LABELS_SHOWN = 6
@@ -58,7 +59,7 @@ def filtered(examples: QuerySet, columns: list[Column], name: str) -> QuerySet:
     """The examples on which any column's result meets the filter."""
     if name not in FILTERS or not columns:
         return examples
-    meets: list[Any] = [Exists(each.results.filter(FILTERS[name][1], unit_id=OuterRef("pk"))) for each in columns]
+    meets: list[Any] = [Has(each.results.filter(FILTERS[name][1], unit_id=OuterRef("pk"))) for each in columns]
     if name == "errors":
-        meets += [~Exists(each.results.filter(unit_id=OuterRef("pk"))) for each in columns if each.has_stopped]
+        meets += [~Has(each.results.filter(unit_id=OuterRef("pk"))) for each in columns if each.has_stopped]
     return examples.filter(reduce(or_, meets))

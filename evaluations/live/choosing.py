@@ -42,7 +42,7 @@ def choose(version: Version, ids: Collection[int]) -> dict[int, Choice]:
         pk: outcomes[(*map(bool, passed), False).index(False)] for pk, *passed in units.values_list("id", *passes)
     }
     if conditions := version.conditions:
-        matches = _matches(selection.matching(units, version.judge.project, conditions))
+        matches = _matches(selection.matching(units, version.judge.project, conditions)[: len(ids)])
         for pk in choices.keys() - matches:
             if choices[pk] in (Choice.CHOSEN, Choice.NOT_SAMPLED):
                 choices[pk] = Choice.NO_MATCH

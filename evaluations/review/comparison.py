@@ -3,14 +3,15 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from django.db import connection, transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
 
 from evaluations.scoring import totals
 from evaluations.scoring.models import Result, Status
 from judges.models import Version
+from judgeweb.sql import Has, run
 
-_MANY = 50_000
+_LOOKUP_COST = 2
+_RESULTS = "SELECT * FROM scoring_result WHERE version_id = %s AND unit_time IS NOT NULL"
 
 
 class Verdict(NamedTuple):
@@ -59,27 +60,29 @@ def pairs(before: Version, after: Version, cells: list[tuple[Verdict, Verdict]])
     chosen = Q(pk__in=[])
     for old, new in cells:
         earlier = before.results.filter(unit_id=OuterRef("unit_id"), revision=OuterRef("revision"), **old._asdict())
-        chosen |= Q(Exists(earlier), **new._asdict())
+        chosen |= Q(Has(earlier), **new._asdict())
     return after.results.filter(chosen, unit_time__isnull=False).order_by("-unit_id")
 
 
-@transaction.atomic
 def _joined(before: Version, after: Version) -> list[tuple]:
-    sizes = [total.count for total in totals.of([before, after]).values()]
-    with connection.cursor() as cursor:
-        # Just after a run, the planner's statistics still say that its version has next to no results.
-        cursor.execute("SET LOCAL enable_nestloop = %s", ["off" if min(sizes) > _MANY else "on"])
-        cursor.execute(
-            """
-            SELECT a.status, a.label, a.passed, b.status, b.label, b.passed, count(*),
-                   count(b.score - a.score), sum(b.score - a.score),
-                   count(*) FILTER (WHERE b.score > a.score), count(*) FILTER (WHERE b.score < a.score)
-            FROM scoring_result a JOIN scoring_result b USING (unit_id)
-            WHERE a.version_id = %s AND b.version_id = %s AND a.revision - b.revision = 0 AND b.unit_time IS NOT NULL
-            GROUP BY 1, 2, 3, 4, 5, 6
-            """,
-            [before.pk, after.pk],
-        )
-        rows = cursor.fetchall()
-        cursor.execute("SET LOCAL enable_nestloop TO DEFAULT")
-    return rows
+    """The results of both on each unit, counted by pair of verdicts.
+
+    Just after a run, PostgreSQL's statistics still say that its version has next to no results. So the tallies choose
+    the plan, and each is written in a form that allows no other.
+    """
+    sizes = totals.of([before, after])
+    sides = sorted([("a", before.pk), ("b", after.pk)], key=lambda side: sizes[side[1]].count)
+    (few, few_id), (many, many_id) = sides
+    if sizes[few_id].count * _LOOKUP_COST < sizes[many_id].count:
+        join = f", LATERAL ({_RESULTS} AND unit_id = {few}.unit_id OFFSET 0) {many}"
+    else:
+        join = f"FULL JOIN ({_RESULTS}) {many} USING (unit_id)"
+    statement = f"""
+        SELECT a.status, a.label, a.passed, b.status, b.label, b.passed, count(*),
+               count(b.score - a.score), sum(b.score - a.score),
+               count(*) FILTER (WHERE b.score > a.score), count(*) FILTER (WHERE b.score < a.score)
+        FROM ({_RESULTS}) {few} {join}
+        WHERE coalesce(a.revision - b.revision, 1) = 0
+        GROUP BY 1, 2, 3, 4, 5, 6
+    """
+    return run(statement, few_id, many_id)

@@ -2,12 +2,13 @@
 
 from random import randrange
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import OuterRef, QuerySet
 
 from evaluations.review.models import Source
 from evaluations.scoring import totals
 from evaluations.scoring.models import Status
 from judges.models import Version
+from judgeweb.sql import Has
 
 QUEUES = (Source.SAMPLE, Source.CHANGED, Source.FAILURES, Source.SECOND)
 
@@ -15,7 +16,7 @@ QUEUES = (Source.SAMPLE, Source.CHANGED, Source.FAILURES, Source.SECOND)
 def next_unit(queue: str, version: Version, other: Version | None, reviewer: str, before: int | None) -> int | None:
     """A unit that this person has not labelled. All queues but the sample go back in time from the unit `before`."""
     reviews = version.judge.reviews.filter(scope=version.scope)
-    unlabelled = ~Exists(reviews.filter(reviewer=reviewer, unit_id=OuterRef("unit_id")))
+    unlabelled = ~Has(reviews.filter(reviewer=reviewer, unit_id=OuterRef("unit_id")))
     scored = version.results.filter(status=Status.SCORED, unit_time__isnull=False)
     found: QuerySet
     match queue:
@@ -23,7 +24,7 @@ def next_unit(queue: str, version: Version, other: Version | None, reviewer: str
             return _at_random(version, scored.filter(unlabelled))
         case Source.CHANGED if other:
             differing = other.results.filter(unit_id=OuterRef("unit_id"), status=Status.SCORED)
-            found = scored.filter(Exists(differing.exclude(label=OuterRef("label"))))
+            found = scored.filter(Has(differing.exclude(label=OuterRef("label"))))
         case Source.FAILURES:
             failing = [label for label, passed in totals.of([version])[version.pk].labels if passed is False]
             found = scored.filter(label__in=failing, passed=False)

@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, OuterRef, QuerySet
 
 from evaluations.keeping import keep_units
 from evaluations.review.agreement import applies_to
@@ -19,6 +19,7 @@ from judges.models import Judge, Promotion, ScoreType, Version
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role
 from judgeweb.errors import Conflict, Invalid, NotFound
+from judgeweb.sql import Has
 
 SAMPLE_SIZE = {False: 10_000, True: 100}
 """How many of the latest units a comparison scores, by whether a version calls models."""
@@ -185,7 +186,7 @@ def awaits_rescore(promotion: Promotion) -> bool:
 
 def withdrawn_units(promotion: Promotion) -> QuerySet:
     assert promotion.before is not None
-    return selection.judged_by(promotion.after).filter(pk__in=promotion.before.results.values("unit_id"))
+    return selection.judged_by(promotion.after).filter(Has(promotion.before.results.filter(unit_id=OuterRef("pk"))))
 
 
 def baseline(version: Version) -> Version | None:

@@ -4,17 +4,21 @@ from functools import cached_property, reduce
 from operator import and_, or_
 from typing import Any
 
-from django.db.models import BooleanField, DecimalField, Exists, F, Func, OuterRef, Q, TextField, Value, lookups
+from django.db.models import BooleanField, DecimalField, F, Func, OuterRef, Q, QuerySet, TextField, Value, lookups
 from django.db.models.functions import Coalesce
 
-from evaluations.scoring.models import Result, Status
+from evaluations.scoring.fetching import fetch
+from evaluations.scoring.models import Result, Status, Tally
 from evaluations.traces.models import Trace
 from judges.filters.syntax import VERDICT_PREFIXES, Attribute, Column, FilterError, Group, Node, Not, Test, Verdict
 from judges.models import Judge
 from judgeweb.accounts.models import Project
+from judgeweb.sql import Has
 
 SUPPLIED_ATTRIBUTES = {"input.value": "input", "output.value": "output"}
 """Attributes that a span has whatever its dialect, and the columns that they come from."""
+
+FEW = 5_000
 
 _MAX_KEY_PARTS = 12
 _ORDERINGS = {
@@ -57,40 +61,58 @@ class Compiler:
                 inner = self.compile(node.node, scope)
                 return Q(Func(inner, template="(%(expressions)s) IS NOT TRUE", output_field=BooleanField()))
         match node.field:
-            case Verdict():
-                return self._verdict(node, node.field, scope)
+            case Verdict(scope=judged):
+                found = Has(self._results(node, node.field).filter(unit_id=OuterRef(_UNIT_ID[scope][judged])))
+                return Q(~found if node.operator == "exists" and node.negated else found)
             case Attribute(key):
                 return _attribute(node, key)
             case Column(name):
                 return self._column(node, name, scope)
 
+    def shortlist(self, node: Node, scope: str) -> Q | None:
+        """The few units that can match, where an index gives them: by a trace's id, or by a rare verdict."""
+        if not isinstance(node, Test) or not _is_lookup(node) or not is_about(node, scope):
+            return None
+        if node.field == Column("trace_id"):
+            return Q()
+        if not isinstance(verdict := node.field, Verdict) or verdict.part not in ("label", "status", "passed"):
+            return None
+        results = self._results(node, verdict)
+        if verdict.part == "passed":
+            tallies = Tally.objects.filter(version__judge=self._judges[verdict.judge], passed__in=node.values)
+            results = results.filter(label__in=list(tallies.values_list("label", flat=True).distinct()))
+        ids = {pk for (pk,) in fetch(results.values_list("unit_id")[: FEW + 1])}
+        return Q(**{f"{_UNIT_ID[scope][verdict.scope]}__any": ids}) if len(ids) <= FEW else None
+
     def _column(self, test: Test, name: str, scope: str) -> Q:
         if scope == "span" and name in ("trace_id", "tags"):
             # The traces' table has the index.
             traces = Trace.objects.filter(self._column(test, name, "trace"), project=self.project)
-            return Q(in_trace__in=traces.values("pk"))
+            if name == "trace_id" and _is_lookup(test):
+                return Q(in_trace__in=traces.values("pk"))
+            return Q(Has(traces.filter(pk=OuterRef("in_trace"))))
         if name == "tags":
             return _tags(test)
         spell = str.upper if name == "status" else _SPELLING.get(name)
         return _compare(F(name), test, [spell(value) for value in test.values] if spell else test.values)
 
-    def _verdict(self, test: Test, verdict: Verdict, scope: str) -> Q:
+    def _results(self, test: Test, verdict: Verdict) -> QuerySet[Result]:
+        """The shown results that pass the test. For IS NULL, those that fail it."""
         judge = self._judges.get(verdict.judge)
         if judge is None:
             raise FilterError(f"There is no evaluator “{verdict.judge}”", test.column)
         versions = _version_ids(judge, verdict, test.column)
-        results = Result.objects.filter(version__in=versions, unit_id=OuterRef(_UNIT_ID[scope][verdict.scope]))
+        results = Result.objects.filter(version__in=versions)
         if len(versions) > 1:
             newer = Result.objects.filter(version__in=versions, unit_id=OuterRef("unit_id"))
             outranks = lookups.LessThan(_rank(versions, F("version")), _rank(versions, OuterRef("version")))
-            results = results.filter(~Exists(newer.filter(outranks)))
+            results = results.filter(~Has(newer.filter(outranks)))
         if verdict.part == "label":
             results = results.filter(label__gt="")
         elif verdict.part == "explanation":
             results = results.filter(status=Status.SCORED)
         if test.operator == "exists":
-            present = Q(Exists(results.filter(**{f"{verdict.part}__isnull": False})))
-            return ~present if test.negated else present
+            return results.filter(**{f"{verdict.part}__isnull": False})
         values = test.values
         if verdict.part == "label" and test.operator == "=":
             declared = {label.name.casefold(): label.name for label in judge.labels.all()}
@@ -100,11 +122,15 @@ class Compiler:
             if test.operator == "=" and (Status.SCORED in values) == test.negated:
                 # Says nothing new, but the index is on the label.
                 results = results.filter(label="")
-        return Q(Exists(results.filter(_compare(F(verdict.part), test, values))))
+        return results.filter(_compare(F(verdict.part), test, values))
 
     @cached_property
     def _judges(self) -> dict[str, Judge]:
         return {judge.name: judge for judge in self.project.judges.all()}
+
+
+def _is_lookup(test: Test) -> bool:
+    return test.operator == "=" and not test.negated
 
 
 def _version_ids(judge: Judge, verdict: Verdict, column: int) -> list[int]:

@@ -47,7 +47,8 @@ class Result(models.Model):
     metadata = models.JSONField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["version", "label", "unit_id"], name="result_by_label")]
+        # The label leads, or PostgreSQL might take this index to look up a unit in a version that it believes empty.
+        indexes = [models.Index(fields=["label", "version", "unit_id"], name="result_by_label")]
         triggers = [
             _tallying("count_in", pgtrigger.Insert, "+", new="changed"),
             _tallying("count_out", pgtrigger.Delete, "-", old="changed"),

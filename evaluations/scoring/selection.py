@@ -10,6 +10,7 @@ from evaluations.traces.models import Session, Span, Trace
 from judges.filters.syntax import Group, Node, parse
 from judges.models import Version
 from judgeweb.accounts.models import Project
+from judgeweb.sql import Has
 
 MODELS: dict[str, type[Span] | type[Trace] | type[Session]] = {"span": Span, "trace": Trace, "session": Session}
 NEWEST_FIRST = ("-start_time", "-id")
@@ -54,7 +55,7 @@ def judged_by(
 
 def unscored(version: Version, found: QuerySet) -> QuerySet:
     """Those of the units that have no up-to-date result of this version."""
-    return found.filter(~Exists(version.results.filter(unit_id=OuterRef("pk"), revision__gte=OuterRef("revision"))))
+    return found.filter(~Has(version.results.filter(unit_id=OuterRef("pk"), revision__gte=OuterRef("revision"))))
 
 
 def sampled(rate: float) -> Q:
@@ -65,8 +66,19 @@ def matching(found: QuerySet, project: Project, conditions: Iterable[Node | None
     """Keep the units that meet every condition. A trace or session meets one if any one of its spans does."""
     compiler, scope = Compiler(project), found.model.scope
     for condition in filter(None, conditions):
-        parts = condition.nodes if isinstance(condition, Group) and not condition.any else (condition,)
+        parts = _parts(condition)
         found = found.filter(*(compiler.compile(part, scope) for part in parts if is_about(part, scope)))
         if of_spans := [compiler.compile(part, "span") for part in parts if not is_about(part, scope)]:
             found = found.filter(Exists(Span.objects.filter(*of_spans, **{_SPANS_OF[scope]: OuterRef("pk")})))
     return found
+
+
+def shortlist(project: Project, scope: str, filter: str) -> Q | None:
+    """A few units that include all that match, if an index can tell. With it, all of history is quick to search."""
+    compiler, condition = Compiler(project), parse(filter)
+    lists = (compiler.shortlist(part, scope) for part in (_parts(condition) if condition else ()))
+    return next((found for found in lists if found is not None), None)
+
+
+def _parts(condition: Node) -> Iterable[Node]:
+    return condition.nodes if isinstance(condition, Group) and not condition.any else (condition,)

@@ -97,7 +97,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "indexes": [models.Index(fields=["version", "label", "unit_id"], name="result_by_label")],
+                "indexes": [models.Index(fields=["label", "version", "unit_id"], name="result_by_label")],
             },
         ),
         pgtrigger.migrations.AddTrigger(
