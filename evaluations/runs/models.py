@@ -3,7 +3,6 @@
 from datetime import timedelta
 from uuid import uuid4
 
-from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Now
 from django.urls import reverse
@@ -11,6 +10,7 @@ from django.utils import timezone
 
 from judges.models import Version
 from judgeweb.accounts.models import Project
+from judgeweb.sql import IdsField
 from judgeweb.work import Work
 
 
@@ -100,7 +100,7 @@ class Run(models.Model):
 
 class Chunk(Work):
     run = models.ForeignKey(Run, models.CASCADE, related_name="chunks")
-    unit_ids = ArrayField(models.BigIntegerField())
+    unit_ids = IdsField(models.BigIntegerField())
     is_retry = models.BooleanField(db_default=False)
 
 
@@ -108,4 +108,4 @@ class Failures(models.Model):
     """Units of a run whose result is a failure, kept for a retry."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="failures")
-    unit_ids = ArrayField(models.BigIntegerField())
+    unit_ids = IdsField(models.BigIntegerField())

@@ -86,18 +86,17 @@ def score_units(
     part of the way keeps the verdicts that it has paid for: see `halt` and `unreached` in what is returned.
     """
     scored = Scored(version, scope, redo)
-    existing = _existing(version, ids)
-    due = []
-    for header in _headers(scope, ids):
-        had = existing.get(header[0])
-        if had is None or _outdated(had, header[1], redo):
-            due.append(header)
-            scored.replaces |= had is not None
-        else:
-            scored.kept[header[0]] = had[1:]
+    existing, due = _existing(version, set(ids)), _headers(scope, set(ids))
+    for pk, revision, _, _ in due if existing else ():
+        if had := existing.get(pk):
+            if _outdated(had, revision, redo):
+                scored.replaces = True
+            else:
+                scored.kept[pk] = had[1:]
+    due = [header for header in due if header[0] not in scored.kept]
     for batch in _batches(due):
         try:
-            outcomes = judge(version, scope, [header[0] for header in batch], payer=payer, examples=examples)
+            outcomes = judge(version, scope, {header[0] for header in batch}, payer=payer, examples=examples)
         except Interrupted as stop:
             if payer is None:
                 raise
@@ -145,7 +144,7 @@ def judge(
 def store(scored: Scored) -> list[Judged]:
     """Write the fresh results, in the transaction that finishes their work. Returns those that were written."""
     model = Example if scored.scope == Example.scope else selection.MODELS[scored.scope]
-    left = keep_units(scored.version.judge.project_id, model, [judged.unit_id for judged in scored.fresh])
+    left = keep_units(scored.version.judge.project_id, model, {judged.unit_id for judged in scored.fresh})
     # One order for every writer, so that two of them cannot deadlock.
     rows = sorted([judged for judged in scored.fresh if judged.unit_id in left], key=attrgetter("unit_id"))
     contested = scored.replaces

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 import msgspec
-from django.db.models import F, Func, QuerySet, TextField, Value
+from django.db.models import BinaryField, F, Func, QuerySet, TextField, Value
 from django.db.models.functions import Cast, Coalesce
 
 from evaluations.datasets.models import Example
@@ -84,7 +84,8 @@ def _spans(found: QuerySet, keys: frozenset[str] | None, also: str | None = None
     columns = [key for key in SPAN_KEYS if key in wanted] + ([also] if also else [])
     times = [key for key in columns if key.endswith("_time")]
     attributes = Cast("attributes", TextField()) if whole else _picked(picked)
-    rows = fetch(found.annotate(json=attributes).values_list(*columns, "json", "pk"))
+    as_bytes = Func(attributes, function="textsend", output_field=BinaryField())
+    rows = fetch(found.annotate(json=as_bytes).values_list(*columns, "json", "pk"))
     # A pass for each step: this is a run's hottest code, and most judges need few of them.
     loaded = {row[-1]: {"attributes": _decode(row[-2])} for row in rows}
     for position, key in enumerate(columns):

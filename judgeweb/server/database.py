@@ -46,6 +46,7 @@ TUNING = {
     "autovacuum_vacuum_insert_scale_factor": 0.05,
     "autovacuum_analyze_scale_factor": 0.05,
     "autovacuum_vacuum_cost_limit": 1000,
+    "default_statistics_target": 30,
     "max_logical_replication_workers": 0,
     "timezone": "UTC",
     "log_checkpoints": "off",

@@ -2,11 +2,12 @@
 
 import uuid
 
-import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.db.models.functions.datetime
 import django.utils.timezone
 from django.db import migrations, models
+
+import judgeweb.sql
 
 
 class Migration(migrations.Migration):
@@ -89,7 +90,7 @@ class Migration(migrations.Migration):
             name="Failures",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("unit_ids", django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), size=None)),
+                ("unit_ids", judgeweb.sql.IdsField(base_field=models.BigIntegerField(), size=None)),
                 (
                     "run",
                     models.ForeignKey(
@@ -105,7 +106,7 @@ class Migration(migrations.Migration):
                 ("due_at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 ("claim", models.UUIDField(null=True)),
                 ("attempts", models.IntegerField(db_default=0)),
-                ("unit_ids", django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), size=None)),
+                ("unit_ids", judgeweb.sql.IdsField(base_field=models.BigIntegerField(), size=None)),
                 ("is_retry", models.BooleanField(db_default=False)),
                 (
                     "run",
@@ -124,4 +125,6 @@ class Migration(migrations.Migration):
                 condition=models.Q(("state__in", ("queued", "running"))), fields=["progressed_at"], name="run_active"
             ),
         ),
+        # Compressing the ids would cost more than all else that is done with them.
+        migrations.RunSQL("ALTER TABLE runs_chunk ALTER unit_ids SET STORAGE EXTERNAL", migrations.RunSQL.noop),
     ]

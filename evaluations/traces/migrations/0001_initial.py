@@ -236,4 +236,11 @@ class Migration(migrations.Migration):
         ),
         # Ordinary spans stay whole and uncompressed, which makes them quicker to write and to read.
         migrations.RunSQL("ALTER TABLE traces_span SET (toast_tuple_target = 8160)", migrations.RunSQL.noop),
+        # Compressing the ids would cost more than all else that is done with them.
+        migrations.RunSQL("ALTER TABLE traces_arrival ALTER span_ids SET STORAGE EXTERNAL", migrations.RunSQL.noop),
+        # No plan depends on these, and sorting samples of them is most of what ANALYZE costs.
+        migrations.RunSQL(
+            "ALTER TABLE traces_span ALTER attributes SET STATISTICS 0, ALTER extra SET STATISTICS 0",
+            migrations.RunSQL.noop,
+        ),
     ]
