@@ -5,6 +5,7 @@ import posixpath
 from typing import Any
 
 from judges.models import Version
+from judges.providers import pins
 from judges.runtime import bundles, code
 from judges.services.configs import Config
 from judgeweb.errors import Invalid
@@ -42,7 +43,7 @@ def changed(before: Config, given: dict[str, Any]) -> Config:
         config["files"] = config["files"] | {path: given["requirements"]}
     if requirements(config) != requirements(before):
         config.pop("packages", None)
-    return config
+    return pins.unpinned_if_changed(config, before)
 
 
 def requirements(config: Config) -> str:
@@ -56,6 +57,7 @@ def definition(version: Version) -> dict[str, Any]:
         "source": config["files"][config["entrypoint"]],
         "files": sorted([*config["files"], *config.get("binary_files", ())]),
         "packages": config.get("packages", []),
+        "models": config.get("models", {}),
     }
 
 

@@ -83,7 +83,7 @@ class PromptConfig(Strict):
 class CodeConfig(Strict):
     """Code comes as one of `bundleBase64`, `source` and `sourceVersion`."""
 
-    ignored = ("id", "code_url", "packages", "files")
+    ignored = ("id", "code_url", "packages", "files", "models")
 
     bundleBase64 = s.CharField(source="bundle", help_text="A tar.gz archive.", **OPTIONAL)
     source = s.CharField(trim_whitespace=False, help_text="The text of the entrypoint.", **OPTIONAL)  # type: ignore[assignment]

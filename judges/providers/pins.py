@@ -36,6 +36,11 @@ def pinned(draft: Version, config: Config) -> Config:
     return config | (chosen.popitem()[1] if judge_type == JudgeType.PROMPT else {"models": chosen})
 
 
+def unpinned_if_changed(config: Config, before: Config) -> Config:
+    """Code that has changed takes the project's models afresh. It has no other way to leave a model or a provider."""
+    return config if config == before else {key: value for key, value in config.items() if key != "models"}
+
+
 def route(project: Project, purpose: str, version: Version | None = None) -> Route:
     """Where a version's calls go, or the project's own. Raises Halt if there is nowhere."""
     providers = list(project.providers.all())

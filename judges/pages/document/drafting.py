@@ -10,6 +10,7 @@ from judges.models import JudgeType, Version
 from judges.pages.document import checks, code, prompt
 from judges.pages.document.shape import Document, Label, Origin, Settings
 from judges.pages.lookup import find_judge, find_version
+from judges.providers import pins
 from judges.runtime.types import Output
 from judges.services import actions, drafts
 from judges.services.configs import Config
@@ -58,7 +59,8 @@ class Edit:
         base = self.source.config if self.source else {}
         before = _stored(show(self.source), base) if self.source else {}
         changed = {key: value for key, value in _stored(self.document, base).items() if value != before.get(key)}
-        return {key: value for key, value in (base | changed).items() if value is not None or key not in changed}
+        config = {key: value for key, value in (base | changed).items() if value is not None or key not in changed}
+        return pins.unpinned_if_changed(config, base)
 
     def _settings(self) -> dict[str, Any]:
         settings = msgspec.to_builtins(self.document.settings)

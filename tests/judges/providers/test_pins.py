@@ -5,6 +5,8 @@ from judges.providers import pins, services
 from judges.runtime.types import Halt
 from judges.services.drafts import draft_from
 from judgeweb.errors import Invalid
+from tests.judges.api.bodies import copy, lookup, update
+from tests.judges.pages.editing import Editor
 
 ASKS = "class Evaluator:\n    def evaluate(self, span):\n        return llm(span.output)\n"
 
@@ -63,3 +65,17 @@ def test_a_removed_provider_is_not_silently_replaced(add, make_llm_judge, admin)
         make_llm_judge("another", config={"provider": "First"})
     add("First", lite="newer")
     assert used(version) == ("First", "small")
+
+
+def test_code_leaves_a_removed_provider_when_it_is_edited(add, make_judge, admin, api):
+    first = add("First", lite="small")
+    version = make_judge(source=ASKS)
+    saved = {"judge_id": version.judge_id}
+    add("Second", lite="other")
+    services.delete_provider(actor=admin, provider=first)
+
+    update(api, saved, newVersionFromSource=copy(advancedSettings={"online_sampling_rate": 5}))
+    assert lookup(api, saved)["definition"]["models"]["lite"] == {"provider": "First", "model": "small"}
+    update(api, saved, newVersionFromSource=copy(target="0.2", config={"source": ASKS + "# By API"}))
+    assert lookup(api, saved)["definition"]["models"]["lite"] == {"provider": "Second", "model": "other"}
+    assert used(Editor.on(admin, version).paste(ASKS + "# In the editor").save()) == ("Second", "other")
