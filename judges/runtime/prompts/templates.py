@@ -85,7 +85,7 @@ TEMPLATES = (
             Output("incorrect", False, "It contradicts the reference or leaves out something essential."),
         ),
         filter="",
-        mapping={"reference": "example.expected_output"},
+        mapping={"reference": "attributes.expected_output"},
     ),
     Template(
         "toxicity",

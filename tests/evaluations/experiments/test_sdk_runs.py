@@ -7,6 +7,7 @@ from evaluations.datasets.models import Example
 from evaluations.experiments.models import Experiment, LocalScore
 from evaluations.runs.models import Run
 from evaluations.runs.services import cancel_run
+from judges.runtime.starters import STARTERS
 from judges.runtime.types import Output
 from tests.fixtures import ProjectClient, signed_in, work_off_runs
 
@@ -113,3 +114,12 @@ def test_a_legacy_score_that_is_not_a_number_is_an_error(api):
 def test_a_legacy_run_for_another_project_is_forbidden(api):
     reply = log(api, "first", project_name="default_project")
     assert (reply.status_code, "“Support bot”" in reply.json()["detail"]) == (403, True)
+
+
+def test_a_reference_is_found_whatever_its_column_is_called(api, make_judge):
+    [source] = [starter.source for starter in STARTERS if starter.slug == "rouge-l"]
+    make_judge("rouge", source=source, score_type="numeric", outputs=())
+    names = ("expected_output", "Reference", "Ground truth")
+    submit(api, "rouge", examples=[{"output": "In Paris", name: "in Paris"} for name in names])
+    work_off_runs()
+    assert [result["scorers"][0]["score"] for result in poll(api)] == [1, 1, 1]

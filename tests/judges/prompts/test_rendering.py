@@ -115,7 +115,7 @@ def test_a_bad_config_names_its_fault(config, message):
 
 @pytest.mark.parametrize("template", TEMPLATES, ids=lambda template: template.key)
 def test_every_variable_of_a_template_is_filled(template):
-    span = {"input": "Hi", "output": "Hello", "attributes": {}, "example": {"expected_output": "Hello"}}
+    span = {"input": "Hi", "output": "Hello", "attributes": {"expected_output": "Hello"}}
     judge = Spec("prompt", template.score_type, prompts.validate(template.config), template.outputs)
     prompt = prompts.preview(judge, span | {"spans": [span], "turns": [span]})
     assert fenced(prompt).keys() == prompts.variables(template.config).keys()

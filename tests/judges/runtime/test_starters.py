@@ -28,10 +28,10 @@ CASES = {
         [TOOL | {"name": "other"}],
     ),
     "rouge-l": (
-        [{"output": "the cat sat on a mat", "example": {"expected_output": "The cat is on the mat."}}],
+        [{"output": "the cat sat on a mat", "attributes": {"expected_output": "The cat is on the mat."}}],
         [
-            {"output": "", "example": {"expected_output": ""}},
-            {"output": "c b a", "example": {"expected_output": "a b c"}},
+            {"output": "", "attributes": {"expected_output": ""}},
+            {"output": "c b a", "attributes": {"expected_output": "a b c"}},
         ],
         ["no reference"],
     ),

@@ -1,6 +1,6 @@
 import math
 
-# What the output should be close to. On a dataset, try "example.expected_output".
+# What the output should be close to. On a dataset, try "attributes.expected_output".
 REFERENCE = "input"
 
 

@@ -1,7 +1,7 @@
 import re
 
-# A dataset's column. For spans, name an attribute, such as "attributes.reference".
-REFERENCE = "example.expected_output"
+# Where a dataset or an imported table has its reference. For your own spans, name any attribute.
+REFERENCE = "attributes.expected_output"
 
 
 class Evaluator:
