@@ -73,7 +73,7 @@ def change_role(*, actor: Actor, membership_id: int, role: str) -> None:
     member = _locked_member(actor, membership_id)
     if member.role == role:
         return
-    _keep_an_admin(member)
+    _step_down(member)
     actor.record("member.role", f"Changed {member.user.email} from {member.role} to {role}")
     member.role = role
     member.save(update_fields=["role"])
@@ -83,7 +83,7 @@ def change_role(*, actor: Actor, membership_id: int, role: str) -> None:
 def remove_member(*, actor: Actor, membership_id: int) -> None:
     actor.require(Role.ADMIN, "remove a member")
     member = _locked_member(actor, membership_id)
-    _keep_an_admin(member)
+    _step_down(member)
     member.delete()
     actor.record("member.remove", f"Removed {member.user.email}, who was {member.role}")
 
@@ -110,7 +110,11 @@ def _locked_member(actor: Actor, membership_id: int) -> Membership:
     return member
 
 
-def _keep_an_admin(member: Membership) -> None:
+def _step_down(member: Membership) -> None:
+    if member.role != Role.ADMIN:
+        return
     others = member.project.memberships.filter(role=Role.ADMIN).exclude(pk=member.pk)
-    if member.role == Role.ADMIN and not others.exists() and not User.objects.filter(is_operator=True).exists():
+    if not others.exists() and not User.objects.filter(is_operator=True).exists():
         raise Conflict("A project needs an admin. Make someone else one first.")
+    # A link that they made and kept would let them back in.
+    member.project.invitations.filter(invited_by=str(member.user)).delete()

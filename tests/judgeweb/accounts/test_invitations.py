@@ -1,11 +1,13 @@
 import re
+from functools import partial
 
 import pytest
 from django.test import Client
 from django.utils import timezone
 
+from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Invitation, User
-from judgeweb.accounts.services.people import invite, invite_first_admin
+from judgeweb.accounts.services.people import change_role, invite, invite_first_admin, remove_member
 from tests.fixtures import signed_in
 
 ACCOUNT = {"name": "New", "email": "New@Example.com", "password": "correct horse battery"}
@@ -78,3 +80,12 @@ def test_only_admins_invite_and_only_to_a_persons_role(admin, developer, viewer,
     assert statuses == [403, 403, 404]
     assert signed_in(admin).post(url, {"role": "ingest"}).status_code == 422
     assert not Invitation.objects.exists()
+
+
+@pytest.mark.parametrize("depose", [remove_member, partial(change_role, role="viewer")])
+def test_an_admins_links_end_with_their_role(client, link, admin, project, depose):
+    User.objects.create(email="operator@example.com", is_operator=True)
+    other = Actor.for_command(project)
+    kept = invite(actor=other, role="viewer")
+    depose(actor=other, membership_id=project.memberships.get(user=admin.user).pk)
+    assert [client.get(path).status_code for path in (link, f"/join/{kept}/")] == [404, 200]
