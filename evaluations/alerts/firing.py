@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
 import msgspec
-from django.db.models import Q
+from django.db.models import F, Func, Q, QuerySet, Value
 from django.db.models.functions import Now
 
 from evaluations.alerts import events
@@ -54,6 +54,12 @@ def ring_for(deliveries: int) -> None:
 def deliveries_of(group: ActionGroup) -> list[Delivery]:
     stored = msgspec.to_builtins(group.actions)
     return [Delivery(type=action["type"], config=action["config"]) for action in stored if action["enabled"]]
+
+
+def drop_excerpts(firings: QuerySet[Firing]) -> None:
+    """Keep the firings, without what they quote of their units."""
+    without_units = Func(F("data"), Value("{units}"), Value("[]"), function="jsonb_set")
+    firings.filter(data__units__0__isnull=False).update(data=without_units)
 
 
 def _condition(version: Version, when: actions.When) -> Q:

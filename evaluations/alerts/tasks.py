@@ -7,11 +7,10 @@ from celery import shared_task
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models.functions import Now
 
-from evaluations.alerts.firing import DELIVERIES_AT_ONCE, KEEP, ring_for
+from evaluations.alerts.firing import DELIVERIES_AT_ONCE, KEEP, drop_excerpts, ring_for
 from evaluations.alerts.models import ActionType, Delivery, Event, Firing, Hit, State
 from evaluations.alerts.senders import SENDERS, NotDelivered
 from judgeweb.errors import Refused
-from judgeweb.sql import run
 from judgeweb.work import claimed, drain, every
 
 RETRY_SECONDS = (2, 10, 60, 300, 1800, 7200, 18_000, 36_000, 36_000)
@@ -39,13 +38,7 @@ def forget_old_alerts() -> None:
     old = Firing.objects.filter(created_at__lt=Now() - KEEP).exclude(pk__in=last.distinct("judge_id", "group_id"))
     while ids := list(old.values_list("pk", flat=True)[:1000]):
         Firing.objects.filter(pk__in=ids).only("pk").delete()
-    # What a firing quotes of its spans must not outlast them.
-    statement = """
-        UPDATE alerts_firing AS firing SET data = data || '{"units": []}' FROM accounts_project AS project
-        WHERE project.id = project_id AND data -> 'units' <> '[]'
-            AND firing.created_at < now() - least(retention_days * interval '1 day', %s)
-    """
-    run(statement, KEEP)
+    drop_excerpts(Firing.objects.filter(created_at__lt=Now() - KEEP))
 
 
 def step() -> bool:

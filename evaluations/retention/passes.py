@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from django.db import models, transaction
-from django.db.models import F, Func, QuerySet, Value
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
 from evaluations import keeping
+from evaluations.alerts.firing import drop_excerpts
 from evaluations.alerts.models import Firing, Hit
 from evaluations.datasets.models import Example
 from evaluations.experiments.models import LocalScore, OutsideScore
@@ -16,7 +17,7 @@ from evaluations.live.models import Job
 from evaluations.retention.erasing import erase
 from evaluations.scoring.models import Result, Tally
 from evaluations.scoring.selection import MODELS
-from evaluations.traces.models import Trace
+from evaluations.traces.models import Session, Trace
 from judges.models import Version
 from judges.providers.models import CachedReply
 from judgeweb import sql
@@ -47,11 +48,9 @@ def expire(project: Project) -> None:
             # A trace that is locked is getting a span, and so is not old.
             erase(project, old.filter(id__any=ids).select_for_update(skip_locked=True), expired_at=cutoff)
     _delete(CachedReply.objects.filter(project=project, created_at__lt=cutoff))
+    _drop_stray_scores(project, cutoff)
     _drop_empty_jobs(project, cutoff)
-    quoting = Firing.objects.filter(project=project, created_at__lt=cutoff, data__units__0__isnull=False)
-    without_units = Func(F("data"), Value("{units}"), Value("[]"), function="jsonb_set")
-    while ids := _some(quoting):
-        Firing.objects.filter(pk__in=ids).update(data=without_units)
+    drop_excerpts(Firing.objects.filter(project=project, created_at__lt=cutoff))
 
 
 def purge(project: Project) -> None:
@@ -90,6 +89,13 @@ def _batches(traces: QuerySet[Trace]) -> Iterator[list[int]]:
         _check_stopping()
         yield ids
         rest = traces.filter(start_time__gte=last).exclude(start_time=last, id__lte=ids[-1])
+
+
+def _drop_stray_scores(project: Project, cutoff: datetime) -> None:
+    """An outside score goes with its trace or session, which may never have come."""
+    trace = Trace.objects.filter(project=project, trace_id=OuterRef("target"))
+    session = Session.objects.filter(project=project, session_id=OuterRef("target"))
+    _delete(project.outside_scores.filter(~Exists(trace), ~Exists(session), created_at__lt=cutoff))
 
 
 def _drop_empty_jobs(project: Project, cutoff: datetime) -> None:

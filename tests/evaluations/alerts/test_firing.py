@@ -121,15 +121,3 @@ def test_old_firings_are_forgotten_but_for_the_last_of_each_group(make_live, mak
     pass_time(days=31)
     tasks.forget_old_alerts()
     assert (fired(), Hit.objects.count()) == ([[]], 0)
-
-
-def test_a_firing_quotes_its_spans_no_longer_than_the_project_keeps_them(make_live, make_spans, project):
-    make_live(action_groups=[action_group()])
-    project.retention_days = 3
-    project.save()
-    for output in ("Hooli, old", "Hooli, new"):
-        make_spans(output)
-        work_off()
-        pass_time(days=2)
-    tasks.forget_old_alerts()
-    assert fired() == [[], ["Hooli, new"]]

@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from evaluations.experiments.models import OutsideScore
-from evaluations.experiments.tasks import expire_outside_scores
+from evaluations.retention.passes import expire
 from tests.fixtures import signed_in
 
 TRACE = {"type": "trace", "trace_id": "AB" * 16}
@@ -51,5 +51,5 @@ def test_retention_takes_a_score_once_its_trace_is_gone(api, project, make_spans
     OutsideScore.objects.update(created_at=timezone.now() - timedelta(8))
     project.retention_days = 7
     project.save()
-    expire_outside_scores()
+    expire(project)
     assert OutsideScore.objects.get().name == "kept"
