@@ -78,7 +78,7 @@ class ProjectCollector:
         yield self.gauge("alert_deliveries", "Deliveries of alerts that are on record.", deliveries, "state")
         spent = _sums(self.project.spending, ("calls", "cost"))
         yield self.counter("model_calls", "Calls that a provider has answered.", [(spent["calls"],)])
-        yield self.counter("model_cost_dollars", "Their cost, where the price is known.", [(spent["cost"],)])
+        yield self.counter("model_cost_dollars", "Their cost, as the daily cap counts it.", [(spent["cost"],)])
 
     def by_judge(self, model: Any, **aggregates: Any) -> dict[str, dict[str, Any]]:
         rows = model.objects.filter(version__in=self.versions).values(judge=F("version__judge__name"))

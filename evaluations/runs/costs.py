@@ -54,18 +54,15 @@ def checked_cap(version: Version, cap: float | None) -> float | None:
         return None
     if not cap > 0:
         raise Invalid("A cap is an amount in US dollars, above 0.", field="cost_cap")
-    if version.judge.judge_type == JudgeType.PROMPT and (route := _route(version)) and not prices.per_million(route):
-        raise Invalid(gateway.unpriced(route), field="cost_cap")
+    with suppress(Halt):
+        if version.judge.judge_type == JudgeType.PROMPT and not prices.per_million(route := pins.main_route(version)):
+            raise Invalid(gateway.unpriced(route), field="cost_cap")
     return cap
 
 
 def calls_at_once(version: Version) -> int | None:
-    return route.provider.concurrency if (route := _route(version)) else None
-
-
-def _route(version: Version) -> pins.Route | None:
     with suppress(Halt):
-        return pins.main_route(version)
+        return pins.main_route(version).provider.concurrency
     return None
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from judges.models import Implementation, JudgeType, Version
 from judges.providers.models import EMBEDDING, PURPOSES, Pin, Provider
-from judges.runtime import code, prompts
-from judges.runtime.types import Halt
+from judges.runtime import code
+from judges.runtime.types import NO_PROVIDER, Halt
 from judgeweb.accounts.models import Project
 
 Config = dict[str, Any]
@@ -55,7 +55,7 @@ def route(project: Project, purpose: str, version: Version | None = None) -> Rou
     if providers:
         missing = "an embedding model" if purpose == EMBEDDING else "a chat model"
         raise Halt(f"No provider of this project has {missing}. An admin can name one in Settings, under Providers.")
-    raise Halt(prompts.NO_PROVIDER)
+    raise Halt(NO_PROVIDER)
 
 
 def main_route(version: Version) -> Route:

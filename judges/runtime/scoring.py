@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from importlib import import_module
 from typing import TypeVar
 
 import msgspec
 
-from judges.runtime import checks, code, sandbox
+from judges.runtime import checks, code, prompts, sandbox
 from judges.runtime.analysis import reading
 from judges.runtime.sandbox.batch import Batch
 from judges.runtime.sandbox.program import Program
@@ -26,7 +25,7 @@ def score(spec: Spec, units: Sequence[Unit], *, models: Models | None = None, de
     if not units:
         return []
     if spec.judge_type == "prompt":
-        return import_module("judges.runtime.prompts").score(spec, units, models, debug)
+        return prompts.score(spec, units, models, debug)
     program = _program(spec)
     if reason := sandbox.unavailable():
         if spec.judge_type != "deterministic":
@@ -59,7 +58,7 @@ def reads(spec: Spec) -> frozenset[str] | None:
     A dataset example's own columns are not listed: always send them.
     """
     if spec.judge_type == "prompt":
-        return import_module("judges.runtime.prompts").reads(spec)
+        return prompts.reads(spec)
     try:
         return reading.reads(_program(spec))
     except Halt:

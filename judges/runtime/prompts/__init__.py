@@ -11,11 +11,20 @@ from judges.runtime import fields, verdicts
 from judges.runtime.prompts import replies
 from judges.runtime.prompts.config import LEVELS, validate
 from judges.runtime.prompts.rendering import TooLong, answer_schema, preview, reads, variables
-from judges.runtime.types import Halt, Interrupted, ModelError, Models, Outcome, Question, Reply, Spec, Unit
+from judges.runtime.types import (
+    NO_PROVIDER,
+    Halt,
+    Interrupted,
+    ModelError,
+    Models,
+    Outcome,
+    Question,
+    Reply,
+    Spec,
+    Unit,
+)
 
-__all__ = ["LEVELS", "NO_PROVIDER", "TooLong", "preview", "reads", "score", "validate", "variables"]
-
-NO_PROVIDER = "This project has no model provider. An admin can add one in Settings, under Providers."
+__all__ = ["LEVELS", "TooLong", "preview", "reads", "score", "validate", "variables"]
 
 
 def score(spec: Spec, units: Sequence[Unit], models: Models | None, debug: bool = False) -> list[Outcome]:

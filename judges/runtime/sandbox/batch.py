@@ -7,6 +7,7 @@ from time import monotonic
 from typing import Any
 
 from judges.runtime import limits, verdicts
+from judges.runtime.child.results import SCORED, SKIPPED
 from judges.runtime.sandbox.calls import Calls
 from judges.runtime.sandbox.messages import Row
 from judges.runtime.sandbox.pool import pool
@@ -103,9 +104,9 @@ class Batch:
             if not 0 <= row.index < count or outcomes[index := sent[row.index]] is not None:
                 raise Garbled
             metadata = _metadata(row.metadata) if row.metadata else None
-            if row.status == 0:
+            if row.status == SCORED:
                 outcome = verdicts.scored(spec, row.label, row.score, row.passed, row.explanation, metadata)
-            elif row.status == 1:
+            elif row.status == SKIPPED:
                 outcome = verdicts.skipped(row.explanation)
             else:
                 outcome = verdicts.failed(row.explanation, metadata)

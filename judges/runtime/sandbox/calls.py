@@ -6,9 +6,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from judges.runtime import limits
-from judges.runtime.sandbox.messages import Question
+from judges.runtime.sandbox.messages import ModelCall
 from judges.runtime.sandbox.process import Lost
-from judges.runtime.types import ModelError, Models
+from judges.runtime.types import NO_PROVIDER, ModelError, Models
 
 
 class Calls:
@@ -19,14 +19,14 @@ class Calls:
         self.waiting: list[Future[dict[str, Any]]] = []
         self.doorbell, self._button = os.pipe()
 
-    def start(self, question: Question) -> None:
-        self._made[question.unit] += 1
-        if self._made[question.unit] > limits.MODEL_CALLS_PER_UNIT:
+    def start(self, call: ModelCall) -> None:
+        self._made[call.unit] += 1
+        if self._made[call.unit] > limits.MODEL_CALLS_PER_UNIT:
             reason = f"The evaluator made more than {limits.MODEL_CALLS_PER_UNIT} model calls for one unit."
-            raise Lost(reason, question.unit)
-        call = self._threads.submit(self._answer, question)
-        self.waiting.append(call)
-        call.add_done_callback(lambda _: os.write(self._button, b"."))
+            raise Lost(reason, call.unit)
+        answer = self._threads.submit(self._answer, call)
+        self.waiting.append(answer)
+        answer.add_done_callback(lambda _: os.write(self._button, b"."))
 
     def answers(self) -> list[dict[str, Any]]:
         """Call once the doorbell has rung. Raises Halt if a call did."""
@@ -40,13 +40,13 @@ class Calls:
         os.close(self.doorbell)
         os.close(self._button)
 
-    def _answer(self, question: Question) -> dict[str, Any]:
+    def _answer(self, call: ModelCall) -> dict[str, Any]:
         try:
             if self._models is None:
-                raise ModelError("This project has no model provider. An admin can add one in Settings.")
-            if question.texts is not None:
-                return {"answer": question.number, "value": self._models.embed(question.texts)}
-            text = self._models.llm(question.prompt, system=question.system, level=question.level)
-            return {"answer": question.number, "value": text}
+                raise ModelError(NO_PROVIDER)
+            if call.texts is not None:
+                return {"answer": call.number, "value": self._models.embed(call.texts)}
+            text = self._models.llm(call.prompt, system=call.system, level=call.level)
+            return {"answer": call.number, "value": text}
         except ModelError as error:
-            return {"answer": question.number, "error": str(error)}
+            return {"answer": call.number, "error": str(error)}

@@ -27,7 +27,7 @@ def binary() -> str:
 
         return find_deno_bin()
     except (ImportError, FileNotFoundError):
-        raise Halt("TypeScript evaluators need Deno. Install it with: pip install 'judgeweb[typescript]'") from None
+        raise Halt("TypeScript evaluators need Deno. The operator can add it with: pip install deno") from None
 
 
 def command() -> list[str]:

@@ -37,7 +37,7 @@ class Fault(msgspec.Struct):
     line: int | None = None
 
 
-class Question(msgspec.Struct):
+class ModelCall(msgspec.Struct):
     number: int
     unit: int
     prompt: str = ""
@@ -46,11 +46,11 @@ class Question(msgspec.Struct):
     texts: list[str] | None = None
 
 
-class Reply(msgspec.Struct):
+class Message(msgspec.Struct):
     rows: list[Row] = []
-    ask: Question | None = None
+    ask: ModelCall | None = None
     loaded: Loaded | None = None
     fault: Fault | None = None
 
 
-decode = msgspec.json.Decoder(Reply).decode
+decode = msgspec.json.Decoder(Message).decode

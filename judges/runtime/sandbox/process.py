@@ -143,7 +143,7 @@ class Child:
         self._outgoing += len(request).to_bytes(8, "little")
         self._outgoing += request
 
-    def receive(self, deadline: float | None, doorbell: int | None = None) -> messages.Reply | None:
+    def receive(self, deadline: float | None, doorbell: int | None = None) -> messages.Message | None:
         """The next reply, or None once the deadline passes or the doorbell can be read."""
         while (end := self._incoming.find(b"\n")) < 0:
             if len(self._incoming) > limits.REPLY_BYTES:
