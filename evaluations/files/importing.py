@@ -61,7 +61,7 @@ def import_source(
         with transaction.atomic():
             done = judge_files.import_judge(actor=actor, document=judge_files.read(source.file))
             report = Report(noun="version", added=done.added, repeated=done.repeated, notes=done.notes)
-            report.link = str(done.judge.pk)
+            report.labelled, report.link = done.labelled, str(done.judge.pk)
             checkpoint(report, [])
     else:
         labels = label_reader(actor, source)
