@@ -58,7 +58,7 @@ def new_draft(project: Project, name: str, judge_type: str, config: Config, firs
     score_type = first.get("scoreType")
     settings = {"scope": Scope.TRACE} | _settings(first, Version(scope=Scope.TRACE))
     outputs: Sequence[Output] = ()
-    if judge_type == JudgeType.CUSTOM and not (score_type and "outputs" in first):
+    if judge_type == JudgeType.CUSTOM and (score_type in (None, ScoreType.NUMERIC) or "outputs" not in first):
         config, info = configs.loaded(config)
         score_type = score_type or (ScoreType.CATEGORICAL if "outputs" in first else info.score_type)
         if score_type == info.score_type:
@@ -105,6 +105,10 @@ def changed(base: Version, body: Body, given: Config) -> Version:
     match judge.judge_type:
         case JudgeType.CUSTOM:
             config = code.changed(owner.config, given)
+            if judge.score_type == ScoreType.NUMERIC and config != base.config:
+                config, info = configs.loaded(config)
+                if info.threshold is not None and configs.has_threshold_of_its_code(base):
+                    settings.setdefault("threshold", info.threshold)
         case JudgeType.PROMPT:
             config = prompt.changed(base, given)
             # A threshold that was never set stays in the middle when the scale changes.

@@ -71,6 +71,7 @@ def _program(spec: Spec) -> Program:
         if spec.judge_type == "deterministic":
             source = checks.as_code(spec.config.get("expression"), spec.outputs)
             return Program("template.py", {"template.py": source.encode()})
-        return code.program(spec.config)
+        threshold = spec.threshold if spec.score_type == "numeric" else None
+        return msgspec.structs.replace(code.program(spec.config), threshold=threshold)
     except ValueError as error:
         raise Halt(str(error)) from error

@@ -1,6 +1,9 @@
 """Checking each type of implementation before it is stored."""
 
+from functools import lru_cache
 from typing import Any
+
+import msgspec
 
 from judges.models import JudgeType, Version
 from judges.providers import pins
@@ -45,3 +48,21 @@ def loaded(config: Config) -> tuple[Config, code.CodeInfo]:
         raise Invalid(str(error), field="config") from None
     except Halt as halt:
         raise Conflict(str(halt)) from None
+
+
+@lru_cache(maxsize=8)
+def _inspected(config: bytes) -> code.CodeInfo:
+    return loaded(msgspec.json.decode(config))[1]
+
+
+def inspected(config: Config) -> code.CodeInfo:
+    """Remembered, since most of what is typed in the editor leaves the code alone."""
+    return _inspected(msgspec.json.encode(config))
+
+
+def has_threshold_of_its_code(version: Version) -> bool:
+    """False where someone has set another, which a change of the code must then leave alone."""
+    try:
+        return inspected(version.config).threshold == version.threshold
+    except Invalid:
+        return False

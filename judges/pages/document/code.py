@@ -2,7 +2,6 @@
 
 import json
 import re
-from functools import lru_cache
 from posixpath import splitext
 from typing import Any
 
@@ -69,15 +68,10 @@ def recognise_language(code: Code) -> None:
 
 
 def inspect(config: Config) -> CodeInfo:
-    """What the code says about itself. Remembered, since most of what is typed on the page leaves the code alone."""
+    """Nothing is installed while someone types."""
     if "packages" not in config and config.get("files", {}).get(config.get("requirements_path"), "").strip():
         raise Invalid("The requirements are not installed yet.", field="code.packages")
-    return _inspect(msgspec.json.encode(config))
-
-
-@lru_cache(maxsize=8)
-def _inspect(config: bytes) -> CodeInfo:
-    return configs.loaded(msgspec.json.decode(config))[1]
+    return configs.inspected(config)
 
 
 def fill_in(document: Document, code: Code, config: Config, source: Version | None) -> None:
@@ -89,7 +83,8 @@ def fill_in(document: Document, code: Code, config: Config, source: Version | No
         if document.score_type == ScoreType.CATEGORICAL:
             found = [Label(each.name, each.passes, each.description, "code") for each in info.outputs]
             add_labels(document, found, replacing="code")
-        if info.threshold is not None and "threshold" not in document.pinned and _follows_its_code(source):
+        offered = info.threshold is not None and "threshold" not in document.pinned
+        if offered and (source is None or configs.has_threshold_of_its_code(source)):
             document.settings.threshold = info.threshold
     fields = dict.fromkeys(info.arguments, "") | {each.name: each.field for each in code.arguments if each.field}
     code.arguments = [Binding(name, field, " or ".join(candidates(name, {}))) for name, field in fields.items()]
@@ -111,14 +106,6 @@ def add_labels(document: Document, found: list[Label], *, replacing: str) -> Non
 
 def _is_among(label: Label, labels: list[Label]) -> bool:
     return any(label.name.casefold() == other.name.casefold() for other in labels)
-
-
-def _follows_its_code(source: Version | None) -> bool:
-    """False where someone gave the version another threshold than its code has."""
-    try:
-        return source is None or inspect(source.config).threshold == source.threshold
-    except Invalid:
-        return False
 
 
 def _listed_parameters(listed: list[Parameter], info: CodeInfo, config: Config) -> list[Parameter]:

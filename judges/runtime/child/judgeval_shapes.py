@@ -13,11 +13,11 @@ from .turn import Skip
 Unit = dict[str, Any]
 
 
-def adapt(target: Any, make: Callable[..., Any]) -> Adapter:
+def adapt(target: Any, make: Callable[..., Any], threshold: float | None) -> Adapter:
     if not isinstance(target, type):
         return Adapter("function", lambda unit: target(_as_dict(unit)), target)
     if hasattr(target, "score_example") or hasattr(target, "a_score_example"):
-        return _scorer(target, make)
+        return _scorer(target, make, threshold)
     if issubclass(target, TraceCustomScorer):
         return Adapter("trace_scorer", lambda unit: make().score(_trace(unit)), target.score, **_response(target))  # type: ignore[attr-defined]
     return Adapter("judge", lambda unit: make().score(Example(unit)), target.score, **_response(target))  # type: ignore[attr-defined]
@@ -49,18 +49,24 @@ def _response(cls: Any) -> dict[str, Any]:
     return {}
 
 
-def _scorer(cls: Any, make: Callable[[], Any]) -> Adapter:
+def _scorer(cls: Any, make: Callable[[], Any], threshold: float | None) -> Adapter:
     sample = make()
     prefers_async = getattr(sample, "async_mode", True) or not hasattr(cls, "score_example")
     name = "a_score_example" if prefers_async and hasattr(cls, "a_score_example") else "score_example"
     example = CustomExample if getattr(sample, "custom_example", False) else Example
 
-    def call(unit: Unit) -> EvaluationResult:
+    def prepared() -> Any:
         scorer = make()
+        if threshold is not None:
+            vars(scorer)["threshold"] = threshold
+        return scorer
+
+    def call(unit: Unit) -> EvaluationResult:
+        scorer = prepared()
         return _read(scorer, getattr(scorer, name)(example(unit)))
 
     async def call_async(unit: Unit) -> EvaluationResult:
-        scorer = make()
+        scorer = prepared()
         return _read(scorer, await getattr(scorer, name)(example(unit)))
 
     title = getattr(sample, "__name__", None)

@@ -39,7 +39,7 @@ def adapt(module: ModuleType, program: dict[str, Any]) -> Adapter:
         from . import judgeval_shapes
 
         make = _factory(target, program["parameters"]) if isinstance(target, type) else target
-        adapter = judgeval_shapes.adapt(target, make)
+        adapter = judgeval_shapes.adapt(target, make, program["threshold"])
     adapter.info["class_name"] = target.__name__
     return adapter
 

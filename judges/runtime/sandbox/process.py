@@ -113,6 +113,7 @@ class Child:
                     "class_name": program.class_name,
                     "mapping": program.mapping,
                     "parameters": program.parameters,
+                    "threshold": program.threshold,
                     "calls_models": program.calls_models,
                     "packages": self.packages,
                     "provided": policy.provided_packages(),

@@ -23,5 +23,7 @@ class Program(msgspec.Struct, frozen=True):
     mapping: dict[str, str] = {}
     parameters: dict[str, Any] = {}
     calls_models: bool = False
+    # The version's, for a scorer that decides by its own `threshold` whether a unit passes.
+    threshold: float | None = None
     # False only for a template, whose code is ours, on a machine that cannot confine.
     confined: bool = True

@@ -16,6 +16,24 @@ EVERY_SETTING = {
     "session_evaluation_idle_enabled": False,
     "session_evaluation_max_wait_minutes": 5,
 }
+SCORER = """
+from judgeval.scorers import JudgevalScorer
+
+class Scorer(JudgevalScorer):
+    def __init__(self):
+        super().__init__(threshold=%s)
+
+    def score_example(self, example):
+        self.score, self.success = 0.7, 0.7 >= self.threshold
+"""
+TYPESCRIPT_SCORER = """
+import { JudgevalScorer } from "@judgment/sdk";
+
+export class Scorer extends JudgevalScorer {
+  constructor() { super("scorer", %s); }
+  async scoreExample() { return { score: 0.7, success: 0.7 >= this.threshold }; }
+}
+"""
 EXTENSIONS = {"scope": "span", "filter": "kind = 'LLM'", "threshold": 0.7, "higher_is_better": False}
 OF_THE_VERSION = {"judge_version_id", "judge_minor_version", "is_production", "updated_at"}
 OF_THE_VERSION |= {"version_created_at", "version_updated_at"}
@@ -202,3 +220,22 @@ def test_an_unset_threshold_stays_in_the_middle_of_the_scale(api):
     update(api, created, newVersionFromSource=copy(target="0.2", advancedSettings={"threshold": 4}))
     update(api, created, newVersionFromSource=copy("0.2", "0.3", config={"maxScore": 9}))
     assert lookup(api, created)["threshold"] == 4
+
+
+@pytest.mark.parametrize("source", [SCORER, TYPESCRIPT_SCORER], ids=["python", "typescript"])
+def test_a_scorer_passes_by_the_versions_threshold_which_follows_its_code_until_it_is_set(api, source):
+    created = create(api, "custom", {"source": source % 0.9}, scoreType="numeric", outputs=[{"name": n} for n in "ab"])
+    states = []
+    changes = (
+        {},
+        {"config": {"source": source % 0.6}},
+        {"advancedSettings": {"threshold": 0.8}},
+        {"config": {"source": source % 0.1}},
+    )
+    for minor, change in enumerate(changes):
+        update(
+            api, created, newVersionFromSource=copy(f"0.{minor}", f"0.{minor + 1}", promoteToProduction=True, **change)
+        )
+        checked = api.post("check", {"judges": ["rivals"], "span": {"attributes": {"output.value": "Hello"}}})
+        states.append((lookup(api, created)["threshold"], checked.json()["passed"]))
+    assert states == [(0.9, False), (0.6, True), (0.8, False), (0.8, False)]

@@ -13,7 +13,7 @@ def spec_of():
     def make(source, **extra):
         config = (code.from_source(dedent(source)) if isinstance(source, str) else source) | extra
         info = code.inspect(config)
-        return Spec("custom", info.score_type, config, info.outputs)
+        return Spec("custom", info.score_type, config, info.outputs, 0.5 if info.threshold is None else info.threshold)
 
     return make
 

@@ -56,7 +56,7 @@ def test_a_typescript_scorer_is_recognised_and_scores(run):
     config = code.from_source(SCORER)
     info = code.inspect(config)
     assert (config["language"], info.name, info.threshold) == ("typescript", "Sample TS Scorer", 0.4)
-    spec = Spec("custom", info.score_type, config, info.outputs)
+    spec = Spec("custom", info.score_type, config, info.outputs, info.threshold)
     good, poor, broken, lacking = run(spec, "0.45", {"output": "0.1", "name": "n"}, "x", {}, debug=True)
     assert (good.label, good.score, good.passed, good.logs) == ("pass", 0.45, True, 'saw { output: "0.45" }\n')
     assert good.metadata == {"half": "\ufffd", "verbose_logs": "the logs"}
@@ -141,5 +141,5 @@ def test_typescript_that_hangs_fails_alone(obedient, run, short_time_limit):
 def test_without_deno_the_message_says_how_to_get_it(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "deno", None)
     deno.binary.cache_clear()
-    with pytest.raises(Halt, match=r"judgeweb\[typescript\]"):
+    with pytest.raises(Halt, match="pip install deno"):
         run(Spec("custom", "numeric", code.from_source("export class NoDeno {}"), ()), "")

@@ -25,7 +25,11 @@ export async function serve(importEntrypoint, givenLimits) {
   let make;
   try {
     const Scorer = find(await importEntrypoint());
-    make = () => Object.assign(new Scorer(), program.parameters);
+    make = () => {
+      const scorer = Object.assign(new Scorer(), program.parameters);
+      if (program.threshold !== null && !scorer.strict_mode) Reflect.set(scorer, "threshold", program.threshold);
+      return scorer;
+    };
     const { name, threshold } = make();
     const loaded = { shape: "typescript", class_name: Scorer.name, name: String(name ?? ""), score_type: "numeric" };
     send({ loaded: { ...loaded, threshold: Number(threshold) } });
