@@ -233,7 +233,7 @@ if PUBLIC_URL.startswith("https://"):
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
     # Health checks and exporters on the private network come in behind the proxy.
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^(otel/)?v1/"]
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^((api/public/)?otel/)?v1/"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 

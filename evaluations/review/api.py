@@ -13,6 +13,7 @@ from evaluations.review.agreement import Agreement, Gain
 from evaluations.review.comparison import Comparison
 from evaluations.review.models import Gates
 from evaluations.traces.models import Session, Span, Trace
+from judges.api.fields import Strict
 from judges.api.views import JudgesAPI
 from judges.models import Judge, Number, Version
 from judgeweb.accounts.models import Project, Role
@@ -21,7 +22,7 @@ from judgeweb.errors import Invalid
 MAX_REVIEWS = 1000
 
 
-class ReviewSerializer(serializers.Serializer):
+class ReviewSerializer(Strict):
     trace_id = serializers.CharField(required=False, allow_null=True)
     span_id = serializers.CharField(required=False, allow_null=True, help_text="Default: the trace's root.")
     session_id = serializers.CharField(required=False, allow_null=True)
@@ -34,7 +35,7 @@ class ReviewsSerializer(serializers.Serializer):
     reviews = serializers.ListField(child=ReviewSerializer(), max_length=MAX_REVIEWS)
 
 
-class GatesSerializer(serializers.ModelSerializer):
+class GatesSerializer(Strict, serializers.ModelSerializer):
     class Meta:
         model = Gates
         fields = ["min_agreement", "no_regressions", "max_error_rate", "max_changed"]

@@ -11,14 +11,14 @@ from rest_framework.response import Response
 
 from evaluations.runs import costs, services
 from evaluations.runs.models import Run
-from judges.api.fields import NumberField
+from judges.api.fields import NumberField, Strict
 from judges.models import Version
 from judgeweb.accounts.models import Project, Role
 from judgeweb.api import ProjectAPI
 from judgeweb.errors import Conflict
 
 
-class CapSerializer(serializers.Serializer):
+class CapSerializer(Strict):
     cost_cap = serializers.FloatField(required=False, allow_null=True, help_text="US dollars to spend on models.")
 
 

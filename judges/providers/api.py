@@ -5,6 +5,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from judges.api.fields import Strict
 from judges.providers import services
 from judges.providers.models import DEFAULT_CONCURRENCY, Kind, Provider
 from judgeweb.accounts.models import Role
@@ -13,19 +14,19 @@ from judgeweb.api import ProjectAPI
 _OPTIONAL = {"required": False, "allow_blank": True, "allow_null": True}
 
 
-class ModelsSerializer(serializers.Serializer):
+class ModelsSerializer(Strict):
     lite = serializers.CharField(**_OPTIONAL)  # type: ignore[arg-type]
     normal = serializers.CharField(**_OPTIONAL)  # type: ignore[arg-type]
     high = serializers.CharField(**_OPTIONAL)  # type: ignore[arg-type]
     embedding = serializers.CharField(**_OPTIONAL)  # type: ignore[arg-type]
 
 
-class PriceSerializer(serializers.Serializer):
+class PriceSerializer(Strict):
     input = serializers.FloatField(help_text="US dollars for a million tokens.")
     output = serializers.FloatField(default=0)
 
 
-class NewProviderSerializer(serializers.Serializer):
+class NewProviderSerializer(Strict):
     name = serializers.CharField()
     kind = serializers.ChoiceField(Kind.choices)
     base_url = serializers.CharField(required=False, allow_blank=True, allow_null=True)

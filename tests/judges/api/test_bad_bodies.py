@@ -48,3 +48,17 @@ def test_nul_in_the_address_is_refused(api):
 def test_an_unknown_path_gets_the_error_body(api, path):
     reply = api.get(path)
     assert (reply.status_code, reply.json()["error"]) == (404, "not_found")
+
+
+def test_a_misspelt_key_starts_no_uncapped_run_and_clears_no_gate(api, make_judge, make_spans):
+    judge, [span] = make_judge().judge_id, make_spans("Hello")
+    review = {"trace_id": span.trace_id, "spanId": "ab" * 8, "label": "ok"}
+    provider = {"name": "Mine", "kind": "openai", "api_key": "k", "models": {"lite": "small"}, "baseUrl": "x"}
+    replies = {
+        "costCap": api.post("runs", {"judge_id": judge, "costCap": 1}),
+        "min_accuracy": api.put(f"judges/{judge}/gates", {"min_accuracy": 90}),
+        "reviews.0.spanId": api.post(f"judges/{judge}/reviews", {"reviews": [review]}),
+        "baseUrl": api.post("providers", provider),
+    }
+    for key, reply in replies.items():
+        assert (reply.status_code, reply.json()["message"].startswith(f"{key}: Unknown key")) == (422, True)
