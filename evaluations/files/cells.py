@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -12,7 +13,11 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[-=+@＝＋－＠])")
 
 def line(values: Iterable[Any]) -> bytes:
     """Several times quicker than the csv module, which looks at each character in turn."""
-    return b",".join(map(_cell, values)) + b"\r\n"
+    cells = [
+        b'""' if value is None else _short(value) if type(value) is str and len(value) < 40 else _cell(value)
+        for value in values
+    ]
+    return b",".join(cells) + b"\r\n"
 
 
 def unmarked(text: str) -> str:
@@ -22,11 +27,13 @@ def unmarked(text: str) -> str:
 def _cell(value: Any) -> bytes:
     if isinstance(value, str):
         text = (f"'{value}" if _FORMULA.match(value) else value).encode()
-    elif value is None:
-        return b'""'
     elif type(value) in (int, float):
         return repr(value).encode()
     else:
         text = msgspec.json.encode(value)
     # With all text quoted, a spreadsheet that splits at semicolons cannot find a formula inside a cell.
     return b'"%b"' % text.replace(b'"', b'""')
+
+
+# Labels, statuses and kinds are the same few words on every line.
+_short = lru_cache(1024)(_cell)

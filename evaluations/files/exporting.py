@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from evaluations.browse.portions import FIELDS, Stored, portions
 from evaluations.browse.search import Position
@@ -22,6 +22,7 @@ from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role
 
 FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl"}
+STRETCH = 100_000
 BATCH = {"span": 1000, "trace": 200, "session": 50}
 COLUMNS = {
     "span": FIELDS,
@@ -55,7 +56,7 @@ def export_units(
     actor.require(Role.VIEWER, "export")
     found = selection.units(actor.project, scope, filter, start=start, end=end)
     versions = shown.lineage(actor.project)
-    pages = _pages(found, BATCH[scope])
+    pages = _pages(selection.units(actor.project, scope, start=start, end=end), found, BATCH[scope])
     # A span shows its trace's and its session's results too.
     judges = {f"{VERDICT_PREFIXES[v.scope]}.{v.judge.name}": None for v in versions if scope in ("span", v.scope)}
     results = [f"{judge}.{part}" for judge in judges for part in RESULT_PARTS]
@@ -72,13 +73,19 @@ def export_units(
     return _csv([*COLUMNS[scope], *results], rows)
 
 
-def _pages(found: QuerySet, size: int) -> Iterator[list[int]]:
-    ordered = rest = found.order_by(*selection.NEWEST_FIRST).values_list("start_time", "id")
-    # Finding the next few of a rare verdict can cost as much as finding them all.
-    while page := fetch(rest[: size * 100]):
-        for first in range(0, len(page), size):
-            yield [pk for _, pk in page[first : first + size]]
-        rest = ordered.filter(Position(*page[-1]).older())
+def _pages(everything: QuerySet, found: QuerySet, size: int) -> Iterator[list[int]]:
+    """Each stretch of history is searched to its end, which lets PostgreSQL hash the verdicts that a filter names."""
+    rest = Q()
+    while True:
+        positions = everything.filter(rest).order_by(*selection.NEWEST_FIRST).values_list("start_time", "pk")
+        edge = next((Position(*row) for row in positions[STRETCH - 1 : STRETCH]), None)
+        within = found.filter(rest, edge.not_older() if edge else Q())
+        ids = [pk for (pk,) in fetch(within.order_by(*selection.NEWEST_FIRST).values_list("pk"))]
+        for first in range(0, len(ids), size):
+            yield ids[first : first + size]
+        if edge is None:
+            return
+        rest = edge.older()
 
 
 def _span_record(span: Stored) -> Record:

@@ -11,7 +11,7 @@ import msgspec
 
 from evaluations.files import columns, span_exports
 from evaluations.files.judge_files import is_judge_file
-from evaluations.files.reading import Row, column_key, read_rows
+from evaluations.files.reading import Row, Rows, column_key
 from evaluations.files.tables import Example, Table
 from evaluations.files.times import Clock
 from evaluations.traces import otlp
@@ -53,6 +53,8 @@ class Source:
     def __init__(self, file: BinaryIO, options: Options) -> None:
         self.file, self.options = file, options
         self.columns: list[str] = []
+        known = columns.KNOWN | {column_key(name) for name in options.columns.values() if name}
+        self.rows = Rows(file, known=known, sheet=options.sheet, encoding=options.encoding)
         self.kind = self._kind()
         self.mapping = columns.map_columns(self.columns, options.columns) if self.kind == "table" else {}
 
@@ -78,7 +80,7 @@ class Source:
         if self.kind != "otlp" and (self.kind == "spans" or "time" in self.mapping):
             clock.learn(self._times())
         table = Table(self.mapping, clock, keep_labels=not self.options.judge)
-        for row in self._rows():
+        for row in self.rows:
             entry, table.decimal_comma = Entry(row.place), row.decimal_comma
             try:
                 self._fill(entry, row, table)
@@ -110,7 +112,7 @@ class Source:
             return "judge"
         found: dict[str, None] = {}
         problem = "it has no rows"
-        for row in islice(self._rows(), SAMPLE_ROWS):
+        for row in islice(self.rows, SAMPLE_ROWS):
             if isinstance(row.data, bytes) or not OTLP_KEYS.isdisjoint(row.data or ()):
                 return "otlp"
             found |= dict.fromkeys(map(clean_text, row.data or ()))
@@ -121,14 +123,10 @@ class Source:
         as_table = self.options.dataset or any(self.options.columns.values())
         return "spans" if span_exports.is_span_export(found) and not as_table else "table"
 
-    def _rows(self) -> Iterator[Row]:
-        known = columns.KNOWN | {column_key(name) for name in self.options.columns.values() if name}
-        return read_rows(self.file, known=known, sheet=self.options.sheet, encoding=self.options.encoding)
-
     def _times(self) -> Iterator[Any]:
         key = column_key(self.mapping.get("time", "start_time"))
         name = next(column for column in self.columns if column_key(column) == key)
-        return (row.data.get(name) for row in self._rows() if row.data)
+        return (row.data.get(name) for row in self.rows if row.data)
 
     def _zone(self) -> tzinfo:
         if self.kind != "table":

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -50,12 +51,22 @@ def as_attributes(shown: Iterable[tuple[str, Shown]]) -> dict[str, Any]:
     """`eval.<name>.label` and the rest. A skip or a failure has a status and a reason, and never a label or score."""
     attributes: dict[str, Any] = {}
     for name, result in shown:
-        key = f"{VERDICT_PREFIXES[result.version.scope]}.{name}."
-        parts: dict[str, Any] = {"status": result.status, "version": f"{result.version.major}.{result.version.minor}"}
-        if result.status == Status.SCORED:
-            parts |= {"label": result.label, "score": result.score, "passed": result.passed}
-            parts["explanation"] = result.explanation
-        else:
-            parts["reason"] = result.explanation
-        attributes.update((key + part, value) for part, value in parts.items() if value is not None)
+        version = result.version
+        status, number, label, score, passed, explanation, reason = _keys(version.scope, name)
+        attributes[status], attributes[number] = result.status, f"{version.major}.{version.minor}"
+        if result.status != Status.SCORED:
+            attributes[reason] = result.explanation
+            continue
+        attributes[label] = result.label
+        if result.score is not None:
+            attributes[score] = result.score
+        if result.passed is not None:
+            attributes[passed] = result.passed
+        attributes[explanation] = result.explanation
     return attributes
+
+
+@lru_cache(4096)
+def _keys(scope: str, name: str) -> list[str]:
+    parts = ("status", "version", "label", "score", "passed", "explanation", "reason")
+    return [f"{VERDICT_PREFIXES[scope]}.{name}.{part}" for part in parts]

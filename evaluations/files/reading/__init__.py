@@ -3,7 +3,8 @@
 import gzip
 import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from io import TextIOWrapper
 from typing import BinaryIO, TextIO, cast
 
@@ -11,7 +12,7 @@ from evaluations.files.reading import delimited, json_values, protobuf
 from evaluations.files.reading.rows import MAX_ROW_CHARS, Row, column_key
 from judgeweb.errors import Invalid, TooLarge
 
-__all__ = ["Row", "column_key", "read_rows"]
+__all__ = ["Row", "Rows", "column_key"]
 
 HEAD = 2**20
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "cp932", "cp949", "gb18030")
@@ -25,24 +26,35 @@ OTHER_FORMATS = {
 _JSON_LINES = re.compile(r"(?:(?:\{|//|```).*\n+)?\{.*\}[ \t,]*$|\{.*\Z", re.MULTILINE)
 
 
-def read_rows(file: BinaryIO, *, known: Collection[str] = (), sheet: str = "", encoding: str = "") -> Iterator[Row]:
-    """Read a seekable file from its start. `known` holds the `column_key` of names that mark a header."""
-    try:
+class Rows:
+    """A seekable file's rows, from its start each time. `known` holds the `column_key` of names that mark a header."""
+
+    def __init__(self, file: BinaryIO, *, known: Collection[str] = (), sheet: str = "", encoding: str = "") -> None:
+        self.file, self.known, self.sheet, self.encoding = file, known, sheet, encoding
+        self._read: Callable[[], Iterator[Row]] | None = None
+
+    def __iter__(self) -> Iterator[Row]:
+        try:
+            self._read = self._read or self._open()
+            yield from self._read()
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise Invalid("The gzip file is cut off or damaged.") from None
+
+    def _open(self) -> Callable[[], Iterator[Row]]:
+        """Done once, since opening a workbook can take as long as reading it."""
+        file = self.file
         if _head(file).startswith(b"\x1f\x8b"):
             file = cast(BinaryIO, gzip.GzipFile(fileobj=file, mode="rb"))
         head = _head(file)
         if other := OTHER_FORMATS.get(head[:4]):
             raise Invalid(f"The file is {other}.")
         if head.startswith(b"PK\x03\x04"):
-            from evaluations.files.reading.workbook import read_workbook
+            from evaluations.files.reading import workbook
 
-            yield from read_workbook(file, known, sheet)
-        elif protobuf.is_protobuf(head):
-            yield from protobuf.read_protobuf(file)
-        else:
-            yield from _decoded_rows(file, head, known, encoding or _encoding(head))
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise Invalid("The gzip file is cut off or damaged.") from None
+            return partial(workbook.read_sheet, workbook.open_sheet(file, self.known, self.sheet), self.known)
+        if protobuf.is_protobuf(head):
+            return partial(protobuf.read_protobuf, file)
+        return partial(_decoded_rows, file, head, self.known, self.encoding or _encoding(head))
 
 
 def _head(file: BinaryIO) -> bytes:
@@ -60,6 +72,7 @@ def _encoding(head: bytes) -> str:
 
 
 def _decoded_rows(file: BinaryIO, head: bytes, known: Collection[str], encoding: str) -> Iterator[Row]:
+    file.seek(0)
     try:
         text = TextIOWrapper(file, encoding)
     except LookupError:

@@ -17,6 +17,7 @@ def is_protobuf(head: bytes) -> bool:
 
 def read_protobuf(file: BinaryIO) -> Iterator[Row]:
     """A request is a run of `resource_spans` fields, and each of those is a whole request by itself."""
+    file.seek(0)
     for number in count(1):
         if not (prefix := file.read(1)):
             return

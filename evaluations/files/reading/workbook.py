@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from datetime import date
 from itertools import islice
 from typing import Any, BinaryIO
@@ -20,16 +21,27 @@ MAX_SHARED = 256 * 2**20
 warnings.filterwarnings("ignore", module="openpyxl")
 
 
-def read_workbook(file: BinaryIO, known: Collection[str], sheet: str) -> Iterator[Row]:
+def open_sheet(file: BinaryIO, known: Collection[str], sheet: str) -> Any:
     """The named sheet, or else the first that has the most known column names."""
-    try:
+    with _reporting_damage():
         _check_size(file)
         sheets = load_workbook(file, read_only=True, data_only=True).worksheets
         if sheet:
             names = ", ".join(found.title for found in sheets)
             if not (sheets := [found for found in sheets if found.title.casefold() == sheet.strip().casefold()]):
                 raise Invalid(f"The workbook has no sheet “{sheet}”. It has: {names}.", field="sheet")
-        yield from under_header(_cells(max(sheets, key=lambda found: _fit(found, known))), known)
+        return max(sheets, key=lambda found: _fit(found, known))
+
+
+def read_sheet(sheet: Any, known: Collection[str]) -> Iterator[Row]:
+    with _reporting_damage():
+        yield from under_header(_cells(sheet), known)
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    try:
+        yield
     except (Refused, DatabaseError):
         raise
     except Exception as error:

@@ -43,8 +43,11 @@ def test_a_filtered_list_comes_with_its_results(viewer, make_spans, make_judge, 
 
 def test_spans_that_start_together_each_come_once(viewer, make_spans, monkeypatch):
     monkeypatch.setitem(exporting.BATCH, "span", 2)
-    make_spans(*({"output.value": str(number), "start_time": NOON} for number in range(5)))
-    assert sorted(row["output"] for row in rows(download(viewer))) == list("01234")
+    monkeypatch.setattr(exporting, "STRETCH", 3)
+    make_spans(*({"output.value": str(number), "start_time": NOON} for number in range(9)))
+    assert sorted(row["output"] for row in rows(download(viewer))) == list("012345678")
+    for output in "048":
+        assert [row["output"] for row in rows(download(viewer, filter=f"output = '{output}'"))] == [output]
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1"])

@@ -11,7 +11,7 @@ from openpyxl import Workbook
 
 from evaluations.datasets.models import Example
 from evaluations.datasets.services import create_dataset
-from evaluations.files.reading import json_values, read_rows
+from evaluations.files.reading import Rows, json_values
 from evaluations.files.sources import Options, Source
 from evaluations.traces.models import Arrival, Span
 from judgeweb.errors import Invalid, Refused
@@ -204,12 +204,12 @@ def test_a_row_that_breaks_the_datasets_schema_is_reported_by_line(load, develop
 )
 def test_a_file_that_cannot_be_read_gets_its_cause(content, cause):
     with pytest.raises(Invalid, match=cause):
-        list(read_rows(BytesIO(content))) if len(content) > 1000 else entries(content)
+        list(Rows(BytesIO(content))) if len(content) > 1000 else entries(content)
 
 
 def test_an_array_is_read_across_chunks_up_to_where_it_breaks(monkeypatch):
     monkeypatch.setattr(json_values, "CHUNK", 7)
-    rows = list(read_rows(BytesIO(b'[\n{"a": "],["},\n{"a": 2},\n{"a": oops},\n{"a": 4}]')))
+    rows = list(Rows(BytesIO(b'[\n{"a": "],["},\n{"a": 2},\n{"a": oops},\n{"a": 4}]')))
     assert [(row.place, row.data) for row in rows] == [("line 2", {"a": "],["}), ("line 3", {"a": 2}), ("line 4", None)]
     assert "the rest of the file was not read" in rows[2].problem
 
