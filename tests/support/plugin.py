@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from django.db import connections
 
 from tests.support.server import Stack
 
@@ -29,6 +30,8 @@ def browser():
             pytest.skip("No Chromium: install your system's package, or run `.venv/bin/playwright install chromium`")
         with playwright.chromium.launch(executable_path=Path(program)) as chromium:
             yield chromium
+        # Under that loop Django keeps a second connection, which nothing can reach once the loop has gone.
+        connections.close_all()
 
 
 @pytest.fixture
