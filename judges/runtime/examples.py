@@ -10,6 +10,7 @@ Unit = dict[str, Any]
 
 _DOCUMENT = re.compile(r"retrieval\.documents\.([0-9]{1,9})\.document\.content")
 _TOOL_CALL = re.compile(r"llm\.output_messages\.[0-9]+\.message\.tool_calls\.([0-9]{1,9})\.tool_call\.function\.name")
+_TOOL_NAMES = ("tool.name", "gen_ai.tool.name", "ai.toolCall.name", "traceloop.entity.name")
 
 
 def value(unit: Unit, name: str) -> Any:
@@ -34,6 +35,13 @@ def trace_spans(unit: Unit) -> list[dict[str, Any]]:
     """Root first."""
     spans = unit.get("spans") or ([unit] if unit.get("span_id") else [])
     return [_trace_span(span) for span in sorted(spans, key=lambda span: span.get("span_id") != unit.get("span_id"))]
+
+
+def tool_name(span: Unit) -> str | None:
+    """Several dialects give a tool's span another name than the tool's."""
+    if span.get("kind") != "TOOL":
+        return None
+    return next(filter(None, map((span.get("attributes") or {}).get, _TOOL_NAMES)), span.get("name"))
 
 
 def _trace_span(span: Unit) -> dict[str, Any]:
@@ -70,10 +78,20 @@ def _numbered(unit: Unit, pattern: re.Pattern[str]) -> list[Any]:
     return found
 
 
+def _retrieved(unit: Unit) -> list[Any] | None:
+    """OpenInference's documents, or else what the retrievers gave."""
+    if documents := _numbered(unit, _DOCUMENT):
+        return documents
+    for span in unit.get("spans") or [unit]:
+        if span.get("kind") == "RETRIEVER" and span.get("output"):
+            found = fields.parsed(span["output"])
+            documents += map(fields.as_text, found) if isinstance(found, list) else [span["output"]]
+    return documents or None
+
+
 def _tools_called(unit: Unit) -> list[str] | None:
     """The tools that ran, or else those that a model asked for."""
-    tools = [span for span in unit.get("spans") or [unit] if span.get("kind") == "TOOL"]
-    names = [(span.get("attributes") or {}).get("tool.name") or span.get("name") for span in tools]
+    names = list(filter(None, map(tool_name, unit.get("spans") or [unit])))
     return (names or _numbered(unit, _TOOL_CALL)) if "example" not in unit or unit.get("span_id") else None
 
 
@@ -97,7 +115,7 @@ READERS: dict[str, Callable[[Unit], Any]] = {
     "output": lambda unit: unit.get("output"),
     "actual_output": lambda unit: unit.get("output"),
     "expected_output": _references,
-    "retrieval_context": lambda unit: _numbered(unit, _DOCUMENT) or None,
+    "retrieval_context": _retrieved,
     "tools_called": _tools_called,
     "additional_metadata": lambda unit: fields.parsed(_metadata(unit)),
     "name": lambda unit: unit.get("name"),

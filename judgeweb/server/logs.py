@@ -12,7 +12,7 @@ logger = logging.getLogger("judgeweb.requests")
 
 QUIET_SECONDS = 60
 SLOW_SECONDS = 2
-LINK_TOKEN = re.compile(r"(/join|/password/[\w-]+)/[\w-]{30,}")
+LINK_TOKEN = re.compile(r"(/join|/v1/code|/password/[\w-]+)/[\w:-]{30,}")
 
 
 def request_log(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
@@ -30,7 +30,7 @@ def request_log(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable
 
 
 class Line(logging.Formatter):
-    """Hides the token of an invitation or password link: Django logs the path of each request that it refuses."""
+    """Hides the token of an invitation, password or code link: Django logs the path of each request that it refuses."""
 
     def __init__(self) -> None:
         super().__init__("%(asctime)s %(levelname)s %(name)s[%(process)d] %(message)s")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .. import fields
+from .. import examples, fields
 from .turn import lacks
 
 
@@ -68,6 +68,10 @@ class Span:
     def turns(self) -> list["Exchange"]:
         turns = self._unit.get("turns") or [self._unit]
         return [Exchange(input=turn.get("input"), output=turn.get("output")) for turn in turns]
+
+    @property
+    def tool_name(self) -> str | None:
+        return examples.tool_name(self._unit)
 
     def field(self, path: str) -> Any:
         return fields.resolve(self._unit, path)

@@ -5,9 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evaluations.scoring import units
 from evaluations.traces import dialects
 from evaluations.traces.dialects import Document, Message, ToolCall, details, read
+from evaluations.traces.models import Trace
 from evaluations.traces.records import from_attributes
+from judges.runtime import examples
+from tests.evaluations.traces.exports import CAPTURES, JSON, post
 
 dumps = json.dumps
 
@@ -182,3 +186,12 @@ def test_any_values_are_read_into_text_that_can_be_stored(attributes):
     texts = [record.input, record.output, record.model, record.session_id, *map(str, found.input_messages)]
     assert record.kind in (*dialects.KINDS, "UNKNOWN")
     assert b"\0" not in "".join(filter(None, texts)).encode()
+
+
+@pytest.mark.parametrize("capture", ["langfuse.pb", "openinference-openai.pb", "pydantic-ai.pb", "vercel-ai-v6.json"])
+def test_a_scorer_is_given_the_tools_and_documents_in_any_dialect(api, project, capture):
+    post(api, (CAPTURES / capture).read_bytes(), JSON if capture.endswith("json") else "application/x-protobuf")
+    traces = units.groups(project, "trace", list(Trace.objects.values_list("pk", flat=True))).values()
+    assert {tool for trace in traces for tool in examples.value(trace, "tools_called") or ()} == {"get_weather"}
+    if capture == "langfuse.pb":
+        assert ["Refund policy: 30 days from purchase."] in [examples.value(t, "retrieval_context") for t in traces]

@@ -23,7 +23,7 @@ CASES = {
         [{}],
     ),
     "tool-parameters": (
-        [TOOL],
+        [TOOL, TOOL | {"name": "ai.toolCall", "attributes": {"ai.toolCall.name": "lookup_order"}}],
         [TOOL | {"input": "[]"}, {"attributes": {CALL + "name": "lookup_order", CALL + "arguments": '{"id": 1}'}}],
         [TOOL | {"name": "other"}],
     ),

@@ -6,7 +6,7 @@ MAX_REPEATS = 2
 # Set the scope to trace or session, so that this sees all of the spans.
 class Evaluator:
     def evaluate(self, trace) -> EvaluationResult:
-        calls = Counter((span.name, span.input) for span in trace.spans if span.kind == "TOOL")
+        calls = Counter((span.tool_name, span.input) for span in trace.spans if span.tool_name)
 
         for (tool, _), times in calls.most_common(1):
             if times > MAX_REPEATS:

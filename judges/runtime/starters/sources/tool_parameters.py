@@ -22,7 +22,7 @@ class Evaluator:
 def tool_calls(span):
     """The call that a tool span records, or those that a model asked for."""
     if span.kind == "TOOL":
-        yield span.attributes.get("tool.name", span.name), span.text("input")
+        yield span.tool_name, span.text("input")
     for key, tool in span.attributes.items():
         if key.startswith("llm.output_messages.") and key.endswith(".function.name"):
             yield tool, span.attributes.get(key.removesuffix("name") + "arguments", "{}")
