@@ -11,7 +11,7 @@ from evaluations.traces.dialects import Document, Message, ToolCall, details, re
 from evaluations.traces.models import Trace
 from evaluations.traces.records import from_attributes
 from judges.runtime import examples
-from tests.evaluations.traces.exports import CAPTURES, JSON, post
+from tests.evaluations.traces.exports import CAPTURES, post
 
 dumps = json.dumps
 
@@ -190,7 +190,7 @@ def test_any_values_are_read_into_text_that_can_be_stored(attributes):
 
 @pytest.mark.parametrize("capture", ["langfuse.pb", "openinference-openai.pb", "pydantic-ai.pb", "vercel-ai-v6.json"])
 def test_a_scorer_is_given_the_tools_and_documents_in_any_dialect(api, project, capture):
-    post(api, (CAPTURES / capture).read_bytes(), JSON if capture.endswith("json") else "application/x-protobuf")
+    post(api, (CAPTURES / capture).read_bytes(), f"application/{'json' if '.json' in capture else 'x-protobuf'}")
     traces = units.groups(project, "trace", list(Trace.objects.values_list("pk", flat=True))).values()
     assert {tool for trace in traces for tool in examples.value(trace, "tools_called") or ()} == {"get_weather"}
     if capture == "langfuse.pb":
