@@ -9,7 +9,6 @@ from django.urls import reverse
 from evaluations.alerts.models import Event, Firing
 from evaluations.scoring.selection import MODELS
 from judges.models import Judge, Promotion, Version
-from judges.services import actions
 from judges.services.actions import ActionGroup
 from judgeweb.accounts.models import Project
 
@@ -21,12 +20,12 @@ _IDS = {"span": ("trace_id", "span_id", "session_id", "name"), "trace": ("trace_
 
 def fired(version: Version, group: ActionGroup, unit_ids: list[int]) -> Firing:
     count = f"{len(unit_ids):,} {version.scope}{'s' * (len(unit_ids) != 1)}"
-    summary = f"{version.judge}: {count} with {condition(version, group.when)}"
+    summary = f"{version.judge}: {count} with {group.when}"
     return _of_group(Event.FIRED, summary, version, group, unit_ids)
 
 
 def test_of_group(version: Version, group: ActionGroup) -> Firing:
-    summary = f"Test of {version.judge}’s alert on {condition(version, group.when)}"
+    summary = f"Test of {version.judge}’s alert on {group.when}"
     return _of_group(Event.TEST, summary, version, group, [])
 
 
@@ -44,17 +43,6 @@ def moved(promotion: Promotion) -> Firing:
         "reason": promotion.reason,
     }
     return _event(event, f"{judge}: {verb} to {after} by {promotion.actor}", judge.project, judge, data)
-
-
-def condition(version: Version, when: actions.When) -> str:
-    match when:
-        case actions.WhenBinary(value):
-            return f"the verdict {str(value).lower()}"
-        case actions.WhenCategorical(values):
-            return f"the label {' or '.join(values)}"
-        case actions.WhenNumeric(operator, number):
-            return f"a score {actions.SIGNS[operator]} {number:g}"
-    return "any verdict"
 
 
 def link(firing: Firing) -> str:

@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from evaluations.alerts import events, services
+from evaluations.alerts import services
 from evaluations.alerts.firing import deliveries_of
 from evaluations.alerts.models import Delivery, Firing, State, Webhook
 from judges.models import Version
@@ -111,7 +111,7 @@ def _rules(project: Project) -> Iterator[dict[str, Any]]:
             yield {
                 "version": version,
                 "group": group,
-                "condition": events.condition(version, group.when),
+                "condition": str(group.when),
                 "deliveries": deliveries,
                 "testable": any(delivery.type in services.MESSAGES for delivery in deliveries),
             }

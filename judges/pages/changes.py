@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from urllib3.util import parse_url
 
 from judges.models import JudgeType, Scope, Version
-from judges.services.actions import SECRET_KEYS, SIGNS
+from judges.services.actions import SECRET_KEYS, parse
 
 _VERDICTS = {True: "passes", False: "fails", None: "neutral"}
 
@@ -111,18 +111,9 @@ def _lines(value: Any) -> Iterator[str]:
 
 
 def _group(group: dict[str, Any]) -> Iterator[str]:
-    when, frequency = group["when"], group["frequency"]
-    match when["kind"]:
-        case "binary":
-            condition = f"the answer is {str(when['value']).lower()}"
-        case "categorical":
-            condition = f"the label is {' or '.join(when['values'])}"
-        case "numeric":
-            condition = f"the score is {SIGNS[when['operator']]} {when['value']}"
-        case _:
-            condition = "there is a result"
+    when, frequency = parse([group])[0].when, group["frequency"]
     yield (group["name"] or "Unnamed rule") + ("" if group["enabled"] else " (off)")
-    yield f"  when {condition}, {frequency['count']:,} in {frequency['window_seconds']:,} s"
+    yield f"  on {when}, {frequency['count']:,} in {frequency['window_seconds']:,} s"
     yield f"  in {', '.join(group['environment_names']) or 'every environment'}"
     yield f"  then quiet for {group['cooldown_seconds']:,} s"
     for action in group["actions"]:

@@ -33,20 +33,30 @@ class When(Struct, tag_field="kind"):
 
 
 class WhenAny(When, tag="any"):
-    pass
+    def __str__(self) -> str:
+        return "any verdict"
 
 
 class WhenBinary(When, tag="binary"):
     value: bool
 
+    def __str__(self) -> str:
+        return f"the verdict {str(self.value).lower()}"
+
 
 class WhenCategorical(When, tag="categorical"):
     values: Annotated[list[Text], Meta(min_length=1)]
+
+    def __str__(self) -> str:
+        return f"the label {' or '.join(self.values)}"
 
 
 class WhenNumeric(When, tag="numeric"):
     operator: Literal["lt", "lte", "eq", "gte", "gt"]
     value: float
+
+    def __str__(self) -> str:
+        return f"a score {SIGNS[self.operator]} {self.value:.15g}"
 
 
 class WebhookConfig(Struct):
