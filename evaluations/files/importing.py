@@ -73,6 +73,7 @@ def import_source(
                 problems = [(entry.place, problem) for entry in batch for problem in entry.problems]
                 report.rows, report.rejected = report.rows + len(batch), report.rejected + len(problems)
                 report.problems += problems[: MAX_LISTED - len(report.problems)]
+                report.notes = [*source.notes.values()]
                 checkpoint(report, problems)
     actor.record("file.import", clean_text(f"Imported “{name}”: {report}"))
     return report

@@ -53,6 +53,7 @@ class Source:
     def __init__(self, file: BinaryIO, options: Options) -> None:
         self.file, self.options = file, options
         self.columns: list[str] = []
+        self.notes: dict[str, str] = {}
         known = columns.KNOWN | {column_key(name) for name in options.columns.values() if name}
         self.rows = Rows(file, known=known, sheet=options.sheet, encoding=options.encoding)
         self.kind = self._kind()
@@ -79,9 +80,9 @@ class Source:
         clock = Clock(self._zone(), self.options.date_order)
         if self.kind != "otlp" and (self.kind == "spans" or "time" in self.mapping):
             clock.learn(self._times())
-        table = Table(self.mapping, clock, keep_labels=not self.options.judge)
+        table = Table(self.mapping, clock, keep_labels=not self.options.judge, notes=self.notes)
         for row in self.rows:
-            entry, table.decimal_comma = Entry(row.place), row.decimal_comma
+            entry, table.decimal_comma, table.texts = Entry(row.place), row.decimal_comma, row.texts
             try:
                 self._fill(entry, row, table)
             except Invalid:

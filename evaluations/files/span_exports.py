@@ -38,6 +38,11 @@ _FALLBACKS = {
     "prompt_tokens": "llm.token_count.prompt",
     "completion_tokens": "llm.token_count.completion",
 }
+_STATUSES = {
+    **dict.fromkeys(("", "unset", "0"), "UNSET"),
+    **dict.fromkeys(("ok", "success", "1"), "OK"),
+    **dict.fromkeys(("error", "failed", "2"), "ERROR"),
+}
 MAX_PRINTED = 4 * 2**20
 
 
@@ -114,16 +119,24 @@ def _place(row: dict[str, Any], clock: Clock) -> dict[str, Any]:
     """The ids, times and status."""
     if not row.get("starttime"):
         raise ValueError("it has no start time")
-    parent, status = first(row, ("parentid", "parentspanid")), as_text(first(row, ("statuscode", "status")))
-    start, status = clock.read(row["starttime"]), status.strip().upper()
+    parent, start = first(row, ("parentid", "parentspanid")), clock.read(row["starttime"])
     return {
         "trace_id": _id(first(row, ("contexttraceid", "traceid")), "trace id"),
         "span_id": _id(first(row, ("contextspanid", "spanid")), "span id"),
         "parent_id": _id(parent, "parent id") if as_text(parent).strip() else None,
         "start_time": start,
         "end_time": clock.read(row["endtime"]) if row.get("endtime") else start,
-        "status": status if status in ("OK", "ERROR") else "UNSET",
+        "status": _status(first(row, ("statuscode", "status"))),
     }
+
+
+def _status(value: Any) -> str:
+    """As a word, as OTLP's number, or as an SDK prints it: `STATUS_CODE_ERROR`, `StatusCode.ERROR`."""
+    if isinstance(value, dict):
+        value = first(value, ("code", "status_code"))
+    if status := _STATUSES.get(column_key(as_text(value)[:40]).removeprefix("statuscode")):
+        return status
+    raise ValueError(f"its status, “{as_text(value):.40}”, is not OK, ERROR or UNSET")
 
 
 def _attributes(row: dict[str, Any], own: dict[str, Any]) -> Attributes:

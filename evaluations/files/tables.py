@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from hashlib import blake2b
@@ -25,6 +26,8 @@ _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _WHOLE = re.compile(r"0|-?[1-9][0-9]*")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,8})\.[0-9]{1,17}([eE][+-][0-9]{1,2})?")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_LIKE_A_NUMBER = re.compile(r"[-−$€£¥]{0,2}(?!0\d)\d+([.,．'’\s]\d{3})*([.,．]\d+)?\s?[%€]?")
+MAX_NOTES = 10
 
 
 @dataclass
@@ -33,7 +36,10 @@ class Table:
     clock: Clock
     keep_labels: bool
     """With no evaluator to give them to, labels stay on the span as an attribute."""
+    notes: dict[str, str]
+    """Filled with remarks on what went in but may not be meant so, by column."""
     decimal_comma: bool = False
+    texts: Collection[Any] = ()
     seen: Counter[bytes] = field(default_factory=Counter)
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
@@ -52,6 +58,8 @@ class Table:
             attributes.setdefault("llm.model_name", model)
         if self.keep_labels and label is not None:
             attributes["label"] = self._typed(label)
+        elif self.decimal_comma and isinstance(score := self._typed(label), float):
+            label = score
         attributes.setdefault("openinference.span.kind", "LLM")
         start = parts.get("time", self.now)
         return from_attributes(attributes, name="row", trace_id=ids[:32], span_id=ids[32:], start_time=start), label
@@ -60,6 +68,8 @@ class Table:
         parts, others = self._split(row)
         if not parts and not others:
             raise ValueError("it is empty")
+        if self.mapping.keys() >= {"input", "output"} and parts.keys().isdisjoint(("input", "output", "reference")):
+            self.notes[""] = "Some examples have neither an input nor an output. Is there a row of units or remarks?"
         if "time" in parts:
             parts["time"] = parts["time"].isoformat()
         data = others | {name if (name := self.mapping[part]) in SDK_NAMES else part: parts[part] for part in parts}
@@ -78,7 +88,18 @@ class Table:
             parts[part] = as_text(parts[part]).strip()
         if "time" in parts:
             parts["time"] = self.clock.read(parts["time"])
-        return parts, {name: self._typed(value) for name, value in row.items() if name not in names.values()}
+        others = {name: self._typed(value) for name, value in row.items() if name not in names.values()}
+        for name, value in others.items():
+            if isinstance(value, str) and len(value) <= 24 and name not in self.notes:
+                self._remark(name, value.strip())
+        return parts, others
+
+    def _remark(self, column: str, text: str) -> None:
+        if _LIKE_A_NUMBER.fullmatch(text) and len(self.notes) < MAX_NOTES:
+            self.notes[column] = (
+                f"In the column “{column:.60}”, values such as “{text}” stay text. "
+                f"A number is written as {'1250,5' if self.decimal_comma else '1250.5'}, with no grouping or unit."
+            )
 
     def _typed(self, value: Any) -> Any:
         """A cell that is plainly a number or a truth value, as one. `007` may be a code, and stays text."""
@@ -88,9 +109,9 @@ class Table:
             return text.lower() == "true"
         if _WHOLE.fullmatch(text):
             return int(text)
+        if _GROUPED.fullmatch(text) and (self.decimal_comma or value in self.texts):
+            return value  # 1.250 may be a little over one, or over a thousand.
         if self.decimal_comma:
-            if _GROUPED.fullmatch(text):
-                return value  # 1.250 may be a little over one, or over a thousand.
             text = text.replace(",", ".")
         return float(text) if _DECIMAL.fullmatch(text) else value
 

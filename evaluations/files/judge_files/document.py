@@ -18,6 +18,12 @@ MAX_REVIEWS = 20_000
 
 Percentage = Annotated[float, msgspec.Meta(ge=0, le=100)]
 
+_ADVICE = {
+    "cannot start any token": "Indent with spaces, not tabs, and leave out any ``` line.",
+    "Expected `str": "Put it in quotes, as in '0.1'.",
+    "$.judge_type": "Use deterministic, custom or prompt.",
+    "$.score_type": "Use binary, numeric or categorical.",
+}
 _MARKER = re.compile(rb"^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?judgeweb_evaluator:", re.MULTILINE)
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -110,9 +116,22 @@ def read(file: BinaryIO) -> Document:
         raise TooLarge(f"An evaluator's file can be at most {MAX_BYTES >> 20} MB.")
     try:
         _check_extent(text)
-        return msgspec.convert(clean(yaml.load(text, _Loader), limit=MAX_DEPTH), Document)
+        data = clean(yaml.load(text, _Loader), limit=MAX_DEPTH)
+        return msgspec.convert(_without_blanks(data), Document, strict=False)
     except (yaml.YAMLError, ValueError) as error:
-        raise Invalid(f"The evaluator's file cannot be read: {' '.join(str(error).split()):.500}") from None
+        cause = " ".join(str(error).replace('in "<byte string>",', "at").split())
+        advice = next((advice for sign, advice in _ADVICE.items() if sign in cause), "")
+        raise Invalid(f"The evaluator's file cannot be read: {cause:.500}. {advice}".strip()) from None
+
+
+def _without_blanks(data: Any) -> Any:
+    """A key with nothing after it is an absent one. Settings and configs are left alone, since they can hold null."""
+    if isinstance(data, list):
+        return [*map(_without_blanks, data)]
+    if not isinstance(data, dict):
+        return data
+    given = {key: value for key, value in data.items() if value is not None}
+    return given | {key: _without_blanks(given[key]) for key in given.keys() & {"versions", "reviews", "gates"}}
 
 
 def _check_extent(text: bytes) -> None:

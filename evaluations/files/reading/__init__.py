@@ -22,8 +22,8 @@ OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
     b"%PDF": "a PDF, which cannot be imported",
 }
-# A whole object on the first line, or on the second after a broken one or a remark; or one endless line.
-_JSON_LINES = re.compile(r"(?:(?:\{|//|```).*\n+)?\{.*\}[ \t,]*$|\{.*\Z", re.MULTILINE)
+# A whole object on the first line, or on the second after a broken one; or one endless line.
+_JSON_LINES = re.compile(r"(?:\{.*\n+)?\{.*\}[ \t,]*$|\{.*\Z", re.MULTILINE)
 
 
 class Rows:
@@ -88,6 +88,7 @@ def _decoded_rows(file: BinaryIO, head: bytes, known: Collection[str], encoding:
 
 
 def _text_rows(text: TextIO, start: str, known: Collection[str]) -> Iterator[Row]:
+    start = re.sub(rf"\A(?:(?:{json_values.REMARK})\s*)*+", "", start)
     if _JSON_LINES.match(start):
         return json_values.read_lines(_lines(text))
     if re.match(r'\{\s*["}]|\[\s*[{\]]', start):

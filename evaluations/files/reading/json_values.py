@@ -11,12 +11,16 @@ from judgeweb.storable import loads
 CHUNK = 2**18
 WRAPPERS = ("data", "rows", "records", "items", "examples", "spans")
 
-_BETWEEN = re.compile(r"[\s,\[\]]*")
+REMARK = r"//.*\n|```.*\n|```\Z"
+"""A comment, or the fence around text that was copied from a chat."""
+
+_REMARK = re.compile(REMARK)
+_BETWEEN = re.compile(rf"(?:[\s,\[\]]+|{REMARK})*+")
 
 
 def read_lines(lines: Iterator[str]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
-        if line.strip():
+        if line.strip() and not _REMARK.match(line):
             try:
                 yield from _objects(f"line {number}", loads(line.strip().removesuffix(",")))
             except ValueError as error:

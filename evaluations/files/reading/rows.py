@@ -23,6 +23,8 @@ class Row(NamedTuple):
     """It has fewer cells than the header."""
     decimal_comma: bool = False
     """It comes from a spreadsheet that writes 4,5 for 4.5."""
+    texts: Collection[Any] = ()
+    """A workbook's own values, which tell a number from text that is spelled like it."""
 
 
 @lru_cache(4096)
@@ -68,7 +70,7 @@ def under_header(rows: Iterable[Row], known: Collection[str]) -> Iterator[Row]:
         elif row.data != header.data:
             pairs = enumerate(zip(names, row.data, strict=False), 1)
             named = {name or f"column {at}": cell for at, (name, cell) in pairs if name or cell.strip()}
-            yield Row(row.place, named, short=len(row.data) < len(names))
+            yield Row(row.place, named, short=len(row.data) < len(names), texts=row.texts)
 
 
 def _names(header: Row) -> list[str]:

@@ -69,7 +69,8 @@ def _cells(sheet: Any) -> Iterator[Row]:
     width = 0
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
         width = max(width, len(values))
-        yield Row(f"row {number} of “{sheet.title}”", [*map(_text, values), *[""] * (width - len(values))])
+        cells = [*map(_text, values), *[""] * (width - len(values))]
+        yield Row(f"row {number} of “{sheet.title}”", cells, texts=values)
 
 
 def _text(value: Any) -> str:

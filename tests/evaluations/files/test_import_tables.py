@@ -234,3 +234,34 @@ def test_a_damaged_file_gives_rows_problems_or_a_refusal(form, at, damage):
         assert all(entry.spans or entry.problems for entry in entries(content[:at] + damage + content[at + 2 :]))
     except Refused as refusal:
         assert refusal.message
+
+
+@pytest.mark.parametrize("text", [json.dumps(OBJECTS, indent=1), "\n".join(map(json.dumps, OBJECTS))])
+@pytest.mark.parametrize("around", ["```json\n{}\n```", "// Saved on Monday\n\n{}\n"])
+def test_a_comment_or_a_fence_around_json_is_passed_over(load, text, around):
+    assert str(load(around.format(text))) == "2 spans added"
+
+
+@pytest.mark.parametrize("cell", ["1,250", "12\xa0000", "$12000", "４．５", "4,5", "12%"])
+def test_a_number_that_stays_text_is_remarked_on(load, cell):
+    report = load(table([["input", "amount", "code", "version"], ["Hi", cell, "007", "1.2.3"]]))
+    assert Span.objects.get().attributes["amount"] == cell
+    assert [note.partition(" stay")[0] for note in report.notes] == [f"In the column “amount”, values such as “{cell}”"]
+
+
+def test_a_workbooks_text_is_not_taken_for_a_decimal(load):
+    report = load(workbook([["input", "typed", "number"], ["Hi", "1.250", 1.125]]))
+    attributes = Span.objects.get().attributes
+    assert (attributes["typed"], attributes["number"], len(report.notes)) == ("1.250", 1.125, 1)
+
+
+def test_a_row_of_units_in_a_dataset_is_remarked_on(load):
+    report = load("input,output,weight\n,,kg\nHi,Hello,4\n", dataset="Golden")
+    assert (report.added, "neither an input nor an output" in report.notes[0]) == (2, True)
+
+
+def test_a_persons_score_may_have_a_decimal_comma(load, make_judge):
+    source = "class Evaluator:\n    def evaluate(self, span):\n        return EvaluationResult(score=1)\n"
+    judge = make_judge(source=source, score_type="numeric").judge
+    load("input;output;label\nHi;Hello;0,75\n", judge=judge.name)
+    assert judge.reviews.get().score == 0.75

@@ -113,3 +113,11 @@ def test_public_phoenix_dataset(load):
     report = load((PUBLIC / "export-phoenix/phoenix_dataset_ui.csv").read_bytes(), dataset="Phoenix")
     assert str(report) == "40 examples added"
     assert Example.objects.filter(data__has_key="input").count() == 26
+
+
+def test_a_status_is_read_in_any_spelling_or_reported(load):
+    statuses = ["error ", "STATUS_CODE_ERROR", "StatusCode.ERROR", 2, "Ok.", "", "broken"]
+    rows = [["a" * 32, f"{number + 1:016x}", "2026-03-31", status] for number, status in enumerate(statuses)]
+    report = load(table([["trace_id", "span_id", "start_time", "status"], *rows]))
+    assert [*Span.objects.order_by("span_id").values_list("status", flat=True)] == [*["ERROR"] * 4, "OK", "UNSET"]
+    assert report.problems == [("line 8", "its status, “broken”, is not OK, ERROR or UNSET")]

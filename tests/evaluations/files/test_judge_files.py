@@ -151,6 +151,15 @@ def test_a_file_as_windows_saves_it_is_the_same_evaluator(judge, load, encoding)
     assert str(load(content)) == "0 versions added, 3 already there"
 
 
+def test_a_key_left_empty_is_an_absent_one(make_judge, outsider, load):
+    load(
+        export_judge(make_judge().judge) + "description:\ngates:\n  max_changed:\n  min_agreement: '90'\n",
+        actor=outsider,
+    )
+    copy = outsider.project.judges.get()
+    assert (copy.description, copy.gates.min_agreement, copy.gates.max_changed) == ("", 90, None)
+
+
 def test_a_changed_version_is_a_conflict(judge, load):
     with pytest.raises(Invalid, match=r"Version 0\.2: .* has a different version of that number"):
         load(export_judge(judge).replace("globex", "initech"))
@@ -159,7 +168,9 @@ def test_a_changed_version_is_a_conflict(judge, load):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("judge_type: deterministic", "judge_type: magic", "judge_type"),
+        ("judge_type: deterministic", "judge_type: Magic", "judge_type.*Use deterministic, custom or prompt"),
+        ("version: '0.0'", "version: 0.0", r"versions\[0\].version.*in quotes"),
+        ("versions:\n", "versions:\n\t", "at line .* not tabs"),
         ("contains_any", "contains_some", "Version 0.0"),
         ("  config:", "  settings: {speed: 1}\n  config:", "no setting “speed”"),
         ("  config:", "  settings: {sampling_rate: [1]}\n  config:", "Version 0.0"),
