@@ -34,7 +34,7 @@ project_api: list[URLResolver] = [
     path("", include("evaluations.review.api")),
     path("", include("evaluations.retention.api")),
     path("", include("evaluations.browse.api")),
-    path("", include("evaluations.metrics.api")),
+    path("", include("evaluations.prometheus.api")),
 ]
 
 urlpatterns = [

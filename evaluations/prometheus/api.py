@@ -17,7 +17,7 @@ class Metrics(ProjectAPI):
     def get(self, request: Request) -> HttpResponse:
         from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-        from evaluations.metrics.collector import ProjectCollector
+        from evaluations.prometheus.collector import ProjectCollector
 
         return HttpResponse(generate_latest(ProjectCollector(self.project)), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
