@@ -50,7 +50,7 @@ def spans(ids: Sequence[int], length: int | None = PREVIEW_LENGTH) -> dict[int, 
             kind=span.kind,
             start_time=span.start_time,
             duration=span.end_time - span.start_time,
-            input=(length == PREVIEW_LENGTH and _last_question(span.tail)) or span.sent,
+            input=(length == PREVIEW_LENGTH and last_question(span.tail)) or span.sent,
             output=span.received,
             tokens=_total(span.prompt_tokens, span.completion_tokens),
             failed=span.status == "ERROR",
@@ -59,7 +59,7 @@ def spans(ids: Sequence[int], length: int | None = PREVIEW_LENGTH) -> dict[int, 
     }
 
 
-def _last_question(conversation: str | None) -> str:
+def last_question(conversation: str | None) -> str:
     """Every call to a model begins with the same system prompt, which would make every line look alike."""
     _, found, question = (conversation or "").rpartition("\n\nuser: ")
     return question[:PREVIEW_LENGTH] if found else ""

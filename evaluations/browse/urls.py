@@ -17,6 +17,7 @@ _unit = [
 
 urlpatterns = [
     path("spans/", views.spans, name="spans"),
+    path("spans/again/", views.again, name="again"),
     path("spans/count/", views.count, name="count"),
     path("spans/complete/", views.complete, name="complete"),
     path("spans/first/", views.first_span, name="first_span"),

@@ -1,5 +1,6 @@
 """The list of spans, traces or sessions."""
 
+import re
 from secrets import token_hex
 from time import time_ns
 from typing import Any
@@ -55,6 +56,17 @@ def spans(request: PageRequest) -> HttpResponse:
     return render(request, "browse/spans.html", context)
 
 
+@page(Role.VIEWER)
+@require_safe
+def again(request: PageRequest) -> HttpResponse:
+    """The rows that are on show, with their latest results. A new search could be slow, and find other rows."""
+    scope = ListForm(request.GET).selection()["scope"]
+    asked = [int(pk) for pk in re.findall(r"[0-9]{1,18}", request.GET.get("rows", ""))[:PAGE_SIZE]]
+    own = set(selection.units(request.project, scope).filter(pk__in=asked).values_list("pk", flat=True))
+    context = _table(request.project, scope, Page([pk for pk in asked if pk in own], None))
+    return render(request, "browse/spans.html#table", context | {"scope": scope})
+
+
 def _has_spans(project: Project) -> bool:
     # With no order, PostgreSQL may read through other projects' spans to find one of this project's.
     return bool(selection.units(project).order_by(*selection.NEWEST_FIRST).values("pk")[:1])
@@ -71,10 +83,13 @@ def _table(project: Project, scope: str, found: Page) -> dict[str, Any]:
     }
 
 
-def _cells(judges: list[Judge], results: dict[str, shown.Shown]) -> list[str]:
-    """A chip for each judge. One from a former production version is marked with its number."""
-    cells = [results.get(judge.name) for judge in judges]
-    return [verdict(cell, version=cell and not cell.version.is_production and cell.version) for cell in cells]
+def _cells(judges: list[Judge], results: dict[str, shown.Shown]) -> list[tuple[str, str]]:
+    """Each judge's name and chip. One from a former production version is marked with its number."""
+    cells = {judge.name: results.get(judge.name) for judge in judges}
+    return [
+        (name, verdict(cell, version=cell and not cell.version.is_production and cell.version))
+        for name, cell in cells.items()
+    ]
 
 
 def _shortcuts(scope: str, judge: Judge) -> list[tuple[str, str, str]]:

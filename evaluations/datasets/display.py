@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from evaluations.browse.rows import last_question
 from evaluations.datasets.models import COLUMN_NAMES, Example
 from judges.runtime.fields import as_text
 
@@ -36,4 +37,9 @@ def readable(value: Any) -> tuple[str, bool]:
 
 
 def _preview(value: Any) -> str:
-    return "" if value is None else as_text(value)[:PREVIEW_LENGTH]
+    """A conversation, as messages or as text, goes by its last question."""
+    if isinstance(value, list):
+        asked = [each.get("content") for each in value if isinstance(each, dict) and each.get("role") == "user"]
+        value = asked[-1] if asked else value
+    text = "" if value is None else as_text(value)
+    return last_question(text) or text[:PREVIEW_LENGTH]

@@ -64,7 +64,8 @@ def detail(request: PageRequest, experiment_id: int) -> HttpResponse:
         "show": show,
         "headings": headings,
         "rows": [
-            (each, text, [cells.get(each.pk) for cells in found]) for each, text in zip(examples, texts, strict=True)
+            (each, text, [(column, cells.get(each.pk)) for column, cells in zip(every, found, strict=True)])
+            for each, text in zip(examples, texts, strict=True)
         ],
         "next_cursor": next_cursor,
     }

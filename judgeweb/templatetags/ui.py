@@ -119,6 +119,12 @@ def _chip_face(kind: str, label: str, score: float | None, version: str) -> Safe
 
 
 @register.filter
+def breaking_at_dots(name: str) -> SafeString:
+    """An attribute's name, which wraps between its parts and not within a word."""
+    return SafeString(escape(str(name)).replace(".", ".<wbr>"))
+
+
+@register.filter
 def kind_tone(kind: str) -> str:
     return KINDS.get(kind, OTHER_KIND)[1]
 
@@ -147,13 +153,14 @@ def stat(label: str, value: Any, note: str = "", tone: str = "") -> SafeString:
 
 
 @register.simple_tag(takes_context=True)
-def tab(context: Context, label: str, page: str, *args: Any, count: int | None = None) -> SafeString:
-    """A link in a row of tabs, marked when it leads to the page being shown."""
-    href = reverse(page, args=args)
+def tab(context: Context, label: str, page: str, *args: Any, count: int | None = None, also: str = "") -> SafeString:
+    """A link in a row of tabs, marked when it leads to the page being shown, or when that is the page `also`."""
+    href, request = reverse(page, args=args), context["request"]
+    current = href == request.path or (also and also == request.resolver_match.view_name)
     return format_html(
         '<a href="{}"{}>{}{}</a>',
         href,
-        SafeString(' aria-current="page"' if href == context["request"].path else ""),
+        SafeString(' aria-current="page"' if current else ""),
         label,
         format_html('<span class="badge">{}</span>', number(count)) if count else "",
     )

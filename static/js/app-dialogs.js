@@ -9,7 +9,9 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (!dialog.firstElementChild) return dialog.close();
   if (!dialog.open) dialog.showModal();
   const first = (selector) => [...dialog.querySelectorAll(selector)].find((field) => field.checkVisibility());
-  (first("[aria-invalid=true]") ?? first("[autofocus]") ?? first("input, select, textarea"))?.focus();
+  const invalid = first("[aria-invalid=true]");
+  // A field at the foot of a long dialog must not scroll past what is to be read first.
+  (invalid ?? first("[autofocus]") ?? first("input, select, textarea"))?.focus({ preventScroll: !invalid });
 });
 
 // A dialog may have shown a secret.

@@ -41,6 +41,10 @@ document.addEventListener("editor:problem", ({ detail: problem }) => {
 document.getElementById("names").addEventListener("htmx:afterSwap", refresh);
 for (const input of root.querySelectorAll(".filter input")) input.dataset.value = `settings.${input.name}`;
 
+// The name is the one field that people reach before this script has arrived.
+const name = root.querySelector("input.name");
+const typedName = name?.value;
+
 state.test.paid = Boolean(state.prompt);
 if (state.code) code.start();
 if (state.prompt) {
@@ -49,7 +53,11 @@ if (state.prompt) {
     changed("prompt.text");
   }));
 }
+if (typedName) {
+  state.name = typedName;
+  changed("name");
+}
 refresh();
 if (location.hash === "#actions") root.querySelector("[aria-controls=actions]").click();
-else if (state.checks) focusFirst(root.querySelector(".checks"));
+else if (state.checks && document.activeElement !== name) focusFirst(root.querySelector(".checks"));
 test({ requested: testAtOnce });

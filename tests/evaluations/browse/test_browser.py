@@ -113,6 +113,16 @@ def test_ten_evaluators_fit_without_scrolling(site, stack, page):
     assert page.locator(".table-wrap").evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
+def test_a_phone_shows_each_verdict_without_scrolling_sideways(site, stack, page):
+    stack.python(TEN_JUDGES, pk=site.id)
+    page.set_viewport_size({"width": 390, "height": 900})
+    page.reload()
+    chips = page.locator("[data-row]").first.locator(".chip")
+    expect(chips).to_have_count(10)
+    for chip in chips.all():
+        expect(chip).to_be_in_viewport(ratio=1)
+
+
 def test_megabytes_of_text_can_be_shown_whole(site, stack, page):
     stack.python("Span.objects.filter(project=pk, name='second').update(output='مرحبا 你好 ' * 200_000)", pk=site.id)
     page.get_by_role("link", name="second").click()
@@ -121,13 +131,19 @@ def test_megabytes_of_text_can_be_shown_whole(site, stack, page):
     expect(page.get_by_role("button", name="Show everything")).to_be_hidden()
 
 
-def test_score_now_brings_the_result_into_the_panel(site, stack, page):
+def test_score_now_brings_the_result_into_the_panel_its_tree_and_the_list(site, stack, page):
     stack.python(TEN_JUDGES + "Result.objects.filter(version=version).delete()", pk=site.id)
     site.sign_in(page, "developer")
     page.reload()
     page.get_by_role("link", name="first").click()
     page.get_by_role("button", name="Score now").click()
     expect(page.get_by_role("region", name="Results").get_by_role("listitem")).to_have_count(10, timeout=20_000)
+    expect(page.locator("[data-row][aria-current] .chip")).to_have_count(10)
+    expect(page.locator("[data-row] .chip")).to_have_count(28)
+    in_tree = page.locator(".tree-span[aria-current] .marks")
+    shown = in_tree.inner_text()
+    page.reload()
+    expect(in_tree).to_have_text(shown, use_inner_text=True)
 
 
 def test_a_signed_out_request_says_so_and_keeps_the_page(site, page, console_errors):

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 from itertools import count
 
@@ -23,7 +24,7 @@ def test_each_evaluator_has_a_column_of_chips(visit, make_spans, make_judge, run
     make_judge("of-traces", scope="trace")
     response = visit()
     assert [judge.name for judge, _ in response.context["columns"]] == ["no-competitors", "unused"]
-    ((_, (flagged, nothing)),) = response.context["rows"]
+    ((_, ((_, flagged), (_, nothing))),) = response.context["rows"]
     assert 'class="chip fail"' in flagged and "v0.0" not in flagged
     assert nothing == ""
 
@@ -34,6 +35,14 @@ def test_a_former_production_versions_result_is_marked(visit, make_spans, make_j
     run_all(first)
     make_version(first, keywords=["Globex"], promote=True)
     assert '<small class="version">v0.0</small>' in visit().text
+
+
+def test_rows_are_drawn_again_in_their_order_and_only_if_they_are_the_projects(visit, make_spans, other_project):
+    first, second, _ = make_spans("first", "second", "not on show")
+    [foreign] = make_spans("secret", project=other_project)
+    response = visit("again/", rows=f"{first.pk} {foreign.pk} nonsense {'9' * 30} {second.pk}")
+    assert re.findall(r'id="row-(\d+)"', response.text) == [str(first.pk), str(second.pk)]
+    assert "rows=" not in response.text
 
 
 def test_a_model_call_is_previewed_by_its_last_question(visit, make_spans):

@@ -40,6 +40,14 @@ def test_an_example_outlives_its_spans(admin, dataset, make_spans, scope):
     assert unit["attributes"]["user.id"] == "u1"
 
 
+def test_conversations_are_listed_by_their_last_question(admin, dataset):
+    messages = [{"role": "system", "content": "Be kind."}, {"role": "user", "content": "Why?"}]
+    rows = [{"input": "system: Be kind.\n\nuser: Where?"}, {"input": messages}, {"input": [1, 2]}, {"input": "Plain"}]
+    services.add_rows(actor=admin, dataset=dataset, rows=rows)
+    listed = signed_in(admin).get(dataset.get_absolute_url()).context["rows"]
+    assert [texts for _, texts in listed] == [["Where?"], ["Why?"], ["[1, 2]"], ["Plain"]]
+
+
 def test_another_projects_span_is_never_copied(admin, dataset, make_spans, other_project):
     [foreign] = make_spans("secret", project=other_project)
     assert services.add_units(actor=admin, dataset=dataset, scope="span", ids=[foreign.pk]).added == 0

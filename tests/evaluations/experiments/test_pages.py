@@ -35,7 +35,7 @@ def test_a_draft_runs_beside_production(developer, viewer, dataset, make_judge, 
     work_off_runs()
     page = signed_in(viewer).get(results + "?show=failing")
     assert [summary.pass_rate for summary in page.context["summaries"]] == [2 / 3, 1 / 3]
-    assert [[result.label for result in row[2]] for row in page.context["rows"]] == [["flagged"] * 2, ["ok", "flagged"]]
+    assert [[one.label for _, one in row[2]] for row in page.context["rows"]] == [["flagged"] * 2, ["ok", "flagged"]]
     assert "every 1s" not in page.text and "&lt;i&gt;Hooli" in page.text
 
 

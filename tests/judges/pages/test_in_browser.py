@@ -140,3 +140,17 @@ def test_a_prompt_is_previewed_while_typing_and_sent_only_on_request(project, pa
         page.keyboard.press("Control+Enter")
         expect(page.locator("[data-views] .flip .chip")).to_have_count(5)
         assert 0 < len(mock.requests) <= 5
+
+
+def test_a_name_typed_before_the_scripts_arrive_is_kept(stack, project, page):
+    held = []
+    page.route("**/js/editor.js", lambda route: held.append(route))
+    page.goto(f"{project.url}evaluators/create/?starter=plain", wait_until="commit")
+    name = page.get_by_label("Name", exact=True)
+    name.fill("typed-early")
+    held.pop().continue_()
+    expect(page.locator(".count").first).to_be_visible()
+    expect(name).to_have_value("typed-early")
+    page.get_by_role("button", name="Save evaluator").click()
+    page.wait_for_url("**/versions/**")
+    assert latest(stack, project, "v.judge.name") == "typed-early"
