@@ -103,6 +103,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "judgeweb.htmx.feedback_middleware",
     "judgeweb.middleware.PageMiddleware",
+    "evaluations.files.middleware.refuse_large_uploads",
     "axes.middleware.AxesMiddleware",
 ]
 

@@ -19,6 +19,11 @@ class TooDeep(ValueError):
         super().__init__(f"a value is nested deeper than the limit of {MAX_DEPTH} levels")
 
 
+class TooMany(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"it has more objects and arrays than the limit of {MAX_CONTAINERS:,}")
+
+
 def clean_text(text: str) -> str:
     """Put visible substitutes in place of NUL and of half a surrogate pair, which PostgreSQL refuses."""
     if "\0" in text:
@@ -58,8 +63,7 @@ def number(value: float) -> float | str:
 
 def loads(text: str | bytes) -> Any:
     """Parse JSON as SDKs write it. Raises ValueError."""
-    if len(text) > 2 * MAX_CONTAINERS:
-        _check_containers(text.encode(errors="replace") if isinstance(text, str) else text)
+    check_containers(text)
     try:
         try:
             return msgspec.json.decode(text)
@@ -70,11 +74,14 @@ def loads(text: str | bytes) -> Any:
         raise TooDeep from None
 
 
-def _check_containers(text: bytes) -> None:
+def check_containers(text: str | bytes) -> None:
     """The first count is quick, and too high by the brackets inside strings."""
+    if len(text) <= 2 * MAX_CONTAINERS:
+        return
+    text = text.encode(errors="replace") if isinstance(text, str) else text
 
     def too_many(data: bytes) -> bool:
         return data.count(b"}") + data.count(b"]") > MAX_CONTAINERS
 
     if too_many(text) and too_many(_TEXT.sub(b"", text)):
-        raise ValueError(f"it has more objects and arrays than the limit of {MAX_CONTAINERS:,}")
+        raise TooMany

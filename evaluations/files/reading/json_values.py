@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 from evaluations.files.reading.rows import MAX_ROW_CHARS, Row
-from judgeweb.storable import loads
+from judgeweb.storable import TooDeep, TooMany, check_containers, loads
 
 CHUNK = 2**18
 WRAPPERS = ("data", "rows", "records", "items", "examples", "spans")
@@ -23,6 +23,8 @@ def read_lines(lines: Iterator[str]) -> Iterator[Row]:
         if line.strip() and not _REMARK.match(line):
             try:
                 yield from _objects(f"line {number}", loads(line.strip().removesuffix(",")))
+            except (TooDeep, TooMany) as error:
+                yield Row(f"line {number}", problem=str(error))
             except ValueError as error:
                 yield Row(f"line {number}", problem=f"it is not JSON: {getattr(error, 'msg', error)}")
 
@@ -30,15 +32,24 @@ def read_lines(lines: Iterator[str]) -> Iterator[Row]:
 def read_values(text: TextIO) -> Iterator[Row]:
     """Nothing says where the next value starts after a broken one, so that is where reading ends."""
     decoder, buffer, at, line, count = json.JSONDecoder(), "", 0, 1, 0
+    unfinished = ""
     while True:
         start = _BETWEEN.match(buffer, at).end()  # type: ignore[union-attr]
         line, at = line + buffer.count("\n", at, start), start
         try:
+            # A value is refused at the first buffer that shows too much of it, so never past twice the limit.
+            check_containers(unfinished)
             value, end = decoder.raw_decode(buffer, at)
+            check_containers(buffer[at:end])
+            unfinished = ""
+        except TooMany as error:
+            yield Row(f"line {line}", problem=f"{error}, and the rest of the file was not read")
+            return
         except (ValueError, RecursionError) as error:
             held = len(buffer) - at
             if held <= MAX_ROW_CHARS and (more := text.read(max(CHUNK, held))):
-                buffer, at = buffer[at:] + more, 0
+                unfinished = buffer[at:]
+                buffer, at = unfinished + more, 0
                 continue
             if held:
                 cause = f"{getattr(error, 'msg', 'nested too deeply')}"

@@ -14,6 +14,7 @@ from evaluations.datasets.services import create_dataset
 from evaluations.files.reading import Rows, json_values
 from evaluations.files.sources import Options, Source
 from evaluations.traces.models import Arrival, Span
+from judgeweb import storable
 from judgeweb.errors import Invalid, Refused
 
 HEADER = ["question", "answer", "expected", "session_id", "time", "rating"]
@@ -265,3 +266,14 @@ def test_a_persons_score_may_have_a_decimal_comma(load, make_judge):
     judge = make_judge(source=source, score_type="numeric").judge
     load("input;output;label\nHi;Hello;0,75\n", judge=judge.name)
     assert judge.reviews.get().score == 0.75
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("chunk", [16, 2**18])
+def test_a_value_with_too_many_objects_is_reported(load, monkeypatch, indent, chunk):
+    monkeypatch.setattr(storable, "MAX_CONTAINERS", 20)
+    monkeypatch.setattr(json_values, "CHUNK", chunk)
+    rows = [{"input": [{}] * count} for count in (*[18] * 5, 19)]
+    report = load("\n".join(json.dumps(row, indent=indent) for row in rows))
+    assert report.added == 5
+    assert report.problems[0][1].startswith("it has more objects and arrays than the limit of 20")

@@ -1,5 +1,6 @@
 import json
 from datetime import timedelta
+from io import BytesIO
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -79,6 +80,16 @@ def test_the_size_limit_is_named(client, monkeypatch):
     monkeypatch.setattr(uploads, "MAX_BYTES", 10)
     assert b"An upload can be at most" in upload(client).content
     assert not Upload.objects.exists()
+
+
+def test_a_large_upload_is_refused_before_its_body_is_read(client):
+    class Unread(BytesIO):
+        def read(self, size=-1):
+            raise AssertionError("The body was read.")
+
+    declared = {"CONTENT_LENGTH": str(2**31), "wsgi.input": Unread()}
+    reply = client.post(reverse("files:import", args=["support-bot"]), {"file": "x"}, **declared)
+    assert (reply.status_code, b"An upload can be at most 1 GB" in reply.content) == (413, True)
 
 
 def test_only_the_projects_developers_may_import(client, viewer, outsider):
