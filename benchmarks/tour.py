@@ -105,7 +105,8 @@ class Tour:
             return str(self.ids.get(f"{before}/{match[1]}", self.ids.get(match[1], "unknown")))
 
         for route in self.routes:
-            path = PARAMETER.sub(value, route) + "?version=0.1&from=0.0&to=0.1" * ("<judge_id>" in route)
+            query = f"?filter=trace_id='{self.unit[1]}'" if route == f"{PAGES}export/" else ""
+            path = PARAMETER.sub(value, route) + ("?version=0.1&from=0.0&to=0.1" if "<judge_id>" in route else query)
             reply = self.browser.get(path, hooks={"response": lambda reply, **_: None}, allow_redirects=False)
             if reply.status_code not in (405, 409) and "unknown" not in path:
                 self.record(reply)
@@ -210,7 +211,6 @@ class Tour:
         table = "input,output\n" + "A question,An answer\n" * 100
         reply = self.browser.post("import/", files={"file": ("spans.csv", table)})
         self.ids["import/pk"] = reply.url.split("/")[-2]
-        self.browser.get("export/", params={"filter": f"trace_id = '{self.unit[1]}'", "format": "csv"})
         yield
         self.submit(f"import/{self.ids['import/pk']}/discard/")
 

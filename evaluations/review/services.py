@@ -185,8 +185,10 @@ def awaits_rescore(promotion: Promotion) -> bool:
 
 
 def withdrawn_units(promotion: Promotion) -> QuerySet:
+    """Those that still show the withdrawn version's result."""
     assert promotion.before is not None
-    return selection.judged_by(promotion.after).filter(Has(promotion.before.results.filter(unit_id=OuterRef("pk"))))
+    lacking = selection.unscored(promotion.after, selection.judged_by(promotion.after))
+    return lacking.filter(Has(promotion.before.results.filter(unit_id=OuterRef("pk"))))
 
 
 def baseline(version: Version) -> Version | None:

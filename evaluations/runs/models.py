@@ -8,6 +8,7 @@ from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 
+from evaluations.scoring.models import Status
 from judges.models import Version
 from judgeweb.accounts.models import Project
 from judgeweb.sql import IdsField
@@ -102,6 +103,10 @@ class Chunk(Work):
     run = models.ForeignKey(Run, models.CASCADE, related_name="chunks")
     unit_ids = IdsField(models.BigIntegerField())
     is_retry = models.BooleanField(db_default=False)
+
+    @property
+    def redo(self) -> list[str]:
+        return [Status.FAILED] if self.is_retry else []
 
 
 class Failures(models.Model):

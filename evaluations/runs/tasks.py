@@ -14,7 +14,7 @@ from django.utils import timezone
 from evaluations.runs import services
 from evaluations.runs.models import ACTIVE, Chunk, Run, State
 from evaluations.scoring.models import Status
-from evaluations.scoring.services import Scored, score_units, store
+from evaluations.scoring.services import Scored, score_units, settled, store
 from judges.providers import ledger
 from judges.providers.gateway import Payer, database
 from judges.runtime.types import Halt
@@ -58,11 +58,13 @@ def step(calls_models: bool) -> bool:
     if run.state == State.QUEUED:
         Run.objects.filter(pk=run.pk, state=State.QUEUED).update(state=State.RUNNING)
     with claimed(run.chunks.all()) as chunks:
-        # A run that ends within a second is not worth starting more sandboxes for.
-        share = not calls_models and run.elapsed.total_seconds() > 1
-        for chunk in [_one_step_of(chunk, run) for chunk in chunks] if share else chunks:
+        for whole in chunks:
+            ids, rest = _one_step_of(whole, run)
+            # A run that ends within a second is not worth starting more sandboxes for.
+            share = rest and not calls_models and run.elapsed.total_seconds() > 1
+            chunk, rest = _split(whole, ids, rest) if share else (whole, rest)
             try:
-                _score(run, chunk)
+                _score(run, chunk, ids, rest)
             except Halt as halt:
                 _stop(run, chunk, halt)
             except (OperationalError, InterfaceError):
@@ -79,24 +81,31 @@ def _with_due_chunks(calls_models: bool) -> QuerySet[Run]:
     return Run.objects.filter(Exists(due), state__in=ACTIVE, calls_models=calls_models)
 
 
+def _one_step_of(chunk: Chunk, run: Run) -> tuple[list[int], list[int]]:
+    """The units of the next step, and the rest. Those whose results stand cost next to nothing, so all of them go."""
+    if len(chunk.unit_ids) <= run.step_size:
+        return chunk.unit_ids, []
+    free = settled(run.version, run.scope, set(chunk.unit_ids), chunk.redo)
+    due = [pk for pk in chunk.unit_ids if pk not in free]
+    return [*free, *due[: run.step_size]], due[run.step_size :]
+
+
 @transaction.atomic
-def _one_step_of(chunk: Chunk, run: Run) -> Chunk:
-    """Keep only a step's units and hand the rest back at once, so that every worker can share a slow judge's run."""
-    ids, rest = chunk.unit_ids[: run.step_size], chunk.unit_ids[run.step_size :]
-    if not rest or not chunk.postpone(0, unit_ids=rest, attempts=0):
-        return chunk
+def _split(chunk: Chunk, ids: list[int], rest: list[int]) -> tuple[Chunk, list[int]]:
+    """Hand the rest back at once, so that every worker can share a slow judge's run."""
+    if not chunk.postpone(0, unit_ids=rest, attempts=0):
+        return chunk, rest
     ring("evaluations.runs.tasks.work", False)
     lease = {"claim": chunk.claim, "attempts": chunk.attempts, "due_at": Now() + LEASE}
-    return run.chunks.create(unit_ids=ids, is_retry=chunk.is_retry, **lease)
+    return Chunk.objects.create(run_id=chunk.run_id, unit_ids=ids, is_retry=chunk.is_retry, **lease), []
 
 
-def _score(run: Run, chunk: Chunk) -> None:
+def _score(run: Run, chunk: Chunk, ids: list[int], rest: list[int]) -> None:
     if chunk.attempts > MAX_ATTEMPTS:
         raise Halt(f"A worker died {MAX_ATTEMPTS} times on the same units. The log may say why.")
-    ids, rest = chunk.unit_ids[: run.step_size], chunk.unit_ids[run.step_size :]
     began = monotonic()
     payer = _payer(run) if run.calls_models else None
-    scored = score_units(run.version, run.scope, ids, redo=[Status.FAILED] if chunk.is_retry else [], payer=payer)
+    scored = score_units(run.version, run.scope, ids, redo=chunk.redo, payer=payer)
     rest = scored.unreached + rest
     seconds = monotonic() - began
     with transaction.atomic():

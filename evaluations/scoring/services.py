@@ -109,6 +109,12 @@ def score_units(
     return scored
 
 
+def settled(version: Version, scope: str, ids: Collection[int], redo: Collection[str]) -> set[int]:
+    """Those of the units that `score_units` would not score again."""
+    existing = _existing(version, ids)
+    return {pk for pk, revision, _, _ in _headers(scope, existing) if not _outdated(existing[pk], revision, redo)}
+
+
 def fail_units(version: Version, scope: str, ids: Collection[int], error: str) -> Scored:
     """Failures to `store` for units that could not be scored at all. They replace no up-to-date result."""
     failure = Outcome("failed", explanation=error)

@@ -13,7 +13,6 @@ from evaluations.review.evidence import Evidence
 from evaluations.review.models import Gates, PromotionRequest
 from evaluations.review.pages.evidence import changed_rows, gathering
 from evaluations.runs import costs
-from evaluations.scoring import selection
 from judges import scoring
 from judges.models import Number
 from judges.pages import changes
@@ -114,7 +113,7 @@ def rescore(request: PageRequest, judge_id: UUID) -> HttpResponse:
         raise Conflict("The last move of production was not a rollback.")
     if request.method == "POST":
         return redirect(services.rescore_after_rollback(actor=request.actor, promotion=rollback))
-    units = selection.unscored(rollback.after, services.withdrawn_units(rollback))
+    units = services.withdrawn_units(rollback)
     count = units.count()
     estimate = costs.estimate(rollback.after, units, count) if scoring.calls_models(rollback.after) else None
     return render(request, "review/rescore.html", {"rollback": rollback, "count": count, "estimate": estimate})

@@ -145,3 +145,14 @@ def test_the_pages_refuse_a_cap_that_is_no_number_and_pass_over_a_bad_cursor(adm
     assert client.post(run.get_absolute_url() + "resume/", {"cost_cap": "five"}).status_code == 422
     assert client.post(run.get_absolute_url() + "resume/").status_code == 302
     assert client.get("/p/support-bot/runs/", {"cursor": "2026-13-40T00:00"}).context["runs"][0].is_active
+
+
+def test_a_step_takes_all_that_is_scored_already_and_a_step_of_what_is_not(admin, make_spans, make_judge, run_all):
+    make_spans(*["Hooli"] * 200)
+    version = make_judge()
+    run_all(version)
+    make_spans(*["fine"] * 70)
+    run = services.start_run(actor=admin, version=version)
+    tasks.step(False)
+    run.refresh_from_db()
+    assert (run.reused, run.labels) == (200, {"flagged": 200, "ok": 50})
