@@ -25,7 +25,7 @@ def score(spec: Spec, units: Sequence[Unit], *, models: Models | None = None, de
     if not units:
         return []
     if spec.judge_type == "prompt":
-        return prompts.score(spec, units, models, debug)
+        return prompts.score(spec, units, models)
     program = _program(spec)
     if reason := sandbox.unavailable():
         if spec.judge_type != "deterministic":

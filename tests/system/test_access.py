@@ -148,8 +148,10 @@ def test_our_ids_open_nothing_under_another_projects_address(walk, outsider, oth
             walk.kept_out(reply, 403 if RULES[route] == "operator" else 404, 405, 422)
         else:
             walk.expect(MARK not in reply.shown and reply.status_code < 500, "and showed the project's text or failed")
-    reply = walk.send("outsider", key, "POST", API + "runs", project=other_project.slug)
-    walk.kept_out(reply, 404)
+    # These refuse the keys that the walk's body has for other routes.
+    judge_id = walk.body["judge_id"]
+    assert key.post("runs", {"judge_id": judge_id}).status_code == 404
+    assert key.put(f"judges/{judge_id}/gates", {}).status_code == 404
 
 
 def test_routes_outside_projects_show_none_of_them(walk, outsider):

@@ -27,7 +27,7 @@ from judges.runtime.types import (
 __all__ = ["LEVELS", "TooLong", "preview", "reads", "score", "validate", "variables"]
 
 
-def score(spec: Spec, units: Sequence[Unit], models: Models | None, debug: bool = False) -> list[Outcome]:
+def score(spec: Spec, units: Sequence[Unit], models: Models | None) -> list[Outcome]:
     if models is None:
         raise Halt(NO_PROVIDER)
     try:
