@@ -81,13 +81,20 @@ def id_array(ids: Iterable[int]) -> str:
 
 
 @contextmanager
+def setting(name: str, value: object) -> Iterator[None]:
+    """One of PostgreSQL's settings, for the queries in the block."""
+    with transaction.atomic():
+        run(f"SET LOCAL {name} = %s", value)
+        yield
+        run(f"SET LOCAL {name} TO DEFAULT")
+
+
+@contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     """Stop any query in the block that takes longer. Users' filters can ask for a scan of everything."""
     try:
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute("SET LOCAL statement_timeout = %s", [int(seconds * 1000)])
+        with setting("statement_timeout", int(seconds * 1000)):
             yield
-            cursor.execute("SET LOCAL statement_timeout TO DEFAULT")
     except OperationalError as error:
         if isinstance(error.__cause__, QueryCanceled):
             raise TooSlow(f"The search was stopped after {seconds:g} s. Narrow the time range or the filter.") from None

@@ -103,5 +103,4 @@ def _positions(units: QuerySet, after: Position | None) -> QuerySet:
 def count_matches(project: Project, scope: str, filter: str = "", *, seconds: float, **period: datetime | None) -> int:
     """Exact, or `TooSlow`."""
     with time_limit(seconds):
-        matches = selection.units(project, scope, filter, **period)
-        return matches.filter(selection.shortlist(project, scope, filter) or Q()).count()
+        return selection.count(project, scope, filter, **period)

@@ -8,7 +8,7 @@ from django.db.models import OuterRef, Q, QuerySet
 from evaluations.scoring import totals
 from evaluations.scoring.models import Result, Status
 from judges.models import Version
-from judgeweb.sql import Has, run
+from judgeweb.sql import Has, run, setting
 
 _LOOKUP_COST = 2
 _RESULTS = "SELECT * FROM scoring_result WHERE version_id = %s AND unit_time IS NOT NULL"
@@ -78,11 +78,12 @@ def _joined(before: Version, after: Version) -> list[tuple]:
     else:
         join = f"FULL JOIN ({_RESULTS}) {many} USING (unit_id)"
     statement = f"""
-        SELECT a.status, a.label, a.passed, b.status, b.label, b.passed, count(*),
+        SELECT a.revision = b.revision, a.status, a.label, a.passed, b.status, b.label, b.passed, count(*),
                count(b.score - a.score), sum(b.score - a.score),
                count(*) FILTER (WHERE b.score > a.score), count(*) FILTER (WHERE b.score < a.score)
         FROM ({_RESULTS}) {few} {join}
-        WHERE coalesce(a.revision - b.revision, 1) = 0
-        GROUP BY 1, 2, 3, 4, 5, 6
+        GROUP BY 1, 2, 3, 4, 5, 6, 7
     """
-    return run(statement, few_id, many_id)
+    # Both sides come in the order of the index, so merging them takes half the work of a hash, and no memory.
+    with setting("enable_hashjoin", "off"):
+        return [row[1:] for row in run(statement, few_id, many_id) if row[0]]

@@ -1,8 +1,8 @@
 """What to label next."""
 
-from random import randrange
+from random import choice, sample
 
-from django.db.models import OuterRef, QuerySet
+from django.db.models import BooleanField, F, Func, Max, Min, OuterRef, Q, QuerySet
 
 from evaluations.review.models import Source
 from evaluations.scoring import totals
@@ -23,8 +23,8 @@ def next_unit(queue: str, version: Version, other: Version | None, reviewer: str
         case Source.SAMPLE:
             return _at_random(version, scored.filter(unlabelled))
         case Source.CHANGED if other:
-            differing = other.results.filter(unit_id=OuterRef("unit_id"), status=Status.SCORED)
-            found = scored.filter(Has(differing.exclude(label=OuterRef("label"))))
+            others = other.results.filter(unit_id=OuterRef("unit_id"), status=Status.SCORED)
+            found = scored.filter(Has(others.filter(_differs("label") | _differs("passed"))))
         case Source.FAILURES:
             failing = [label for label, passed in totals.of([version])[version.pk].labels if passed is False]
             found = scored.filter(label__in=failing, passed=False)
@@ -37,12 +37,16 @@ def next_unit(queue: str, version: Version, other: Version | None, reviewer: str
     return found.filter(unlabelled).order_by("-unit_id").values_list("unit_id", flat=True).first()
 
 
+def _differs(column: str) -> Q:
+    pair = F(column), OuterRef(column)
+    return Q(Func(*pair, function="", arg_joiner=" IS DISTINCT FROM ", output_field=BooleanField()))
+
+
 def _at_random(version: Version, eligible: QuerySet) -> int | None:
-    """Every result is as likely as any other. Picking a random id instead would favour those after a gap."""
-    ids = version.results.order_by("unit_id").values_list("unit_id", flat=True)
-    count = totals.of([version])[version.pk].count
-    for _ in range(5 if count else 0):
-        position = randrange(count)
-        if picked := eligible.filter(unit_id__in=list(ids[position : position + 1])).first():
-            return picked.unit_id
-    return eligible.order_by("?").values_list("unit_id", flat=True).first()
+    """Each is as likely as any other. Guessed ids must hit exactly: the nearest would favour results after a gap."""
+    ends = version.results.aggregate(first=Min("unit_id", default=0), last=Max("unit_id", default=0))
+    possible, ids = range(ends["first"], ends["last"] + 1), eligible.values_list("unit_id", flat=True)
+    for guesses in (20, 2000):
+        if hits := list(ids.filter(unit_id__any=sample(possible, min(guesses, len(possible))))):
+            return choice(hits)
+    return ids.order_by("?").first()

@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, OuterRef, QuerySet
+from django.db.models import F, QuerySet
 
 from evaluations.keeping import keep_units
 from evaluations.review.agreement import applies_to
@@ -14,12 +14,12 @@ from evaluations.review.models import Gates, PromotionRequest, Review, Source
 from evaluations.runs import services as runs
 from evaluations.runs.models import ACTIVE, Run
 from evaluations.scoring import selection
+from evaluations.scoring.fetching import fetch
 from judges import scoring
 from judges.models import Judge, Promotion, ScoreType, Version
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role
 from judgeweb.errors import Conflict, Invalid, NotFound
-from judgeweb.sql import Has
 
 SAMPLE_SIZE = {False: 10_000, True: 100}
 """How many of the latest units a comparison scores, by whether a version calls models."""
@@ -146,10 +146,11 @@ def missing(versions: Sequence[Version], *, labelled_only: bool = False) -> list
     size = 0 if labelled_only else SAMPLE_SIZE[any(map(scoring.calls_models, versions))]
     lacking = []
     for version in versions:
-        units = applies_to(version)
-        latest = units.order_by(*selection.NEWEST_FIRST).values_list("pk", flat=True)[:size]
-        wanted = {*latest, *version.judge.reviews.values_list("unit_id", flat=True)}
-        if ids := list(selection.unscored(version, units.filter(id__any=wanted)).values_list("pk", flat=True)):
+        units = applies_to(version).values_list("pk", "revision")
+        labelled = set(version.judge.reviews.values_list("unit_id", flat=True))
+        wanted = dict(fetch(units.order_by(*selection.NEWEST_FIRST)[:size]) + fetch(units.filter(id__any=labelled)))
+        judged = dict(fetch(version.results.filter(unit_id__any=wanted).values_list("unit_id", "revision")))
+        if ids := [pk for pk, revision in wanted.items() if judged.get(pk, -1) < revision]:
             lacking.append((version, ids))
     return lacking
 
@@ -187,8 +188,8 @@ def awaits_rescore(promotion: Promotion) -> bool:
 def withdrawn_units(promotion: Promotion) -> QuerySet:
     """Those that still show the withdrawn version's result."""
     assert promotion.before is not None
-    lacking = selection.unscored(promotion.after, selection.judged_by(promotion.after))
-    return lacking.filter(Has(promotion.before.results.filter(unit_id=OuterRef("pk"))))
+    withdrawn, restored = (version.results.values_list("unit_id") for version in (promotion.before, promotion.after))
+    return selection.judged_by(promotion.after).filter(id__any={pk for (pk,) in fetch(withdrawn.difference(restored))})
 
 
 def baseline(version: Version) -> Version | None:

@@ -4,7 +4,19 @@ from functools import cached_property, reduce
 from operator import and_, or_
 from typing import Any
 
-from django.db.models import BooleanField, DecimalField, F, Func, OuterRef, Q, QuerySet, TextField, Value, lookups
+from django.db.models import (
+    BooleanField,
+    DecimalField,
+    Exists,
+    F,
+    Func,
+    OuterRef,
+    Q,
+    QuerySet,
+    TextField,
+    Value,
+    lookups,
+)
 from django.db.models.functions import Coalesce
 
 from evaluations.scoring.fetching import fetch
@@ -49,8 +61,8 @@ def is_about(node: Node, scope: str) -> bool:
 
 
 class Compiler:
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, project: Project, exists: type[Exists] = Has) -> None:
+        self.project, self.exists = project, exists
 
     def compile(self, node: Node, scope: str) -> Q:
         match node:
@@ -62,7 +74,7 @@ class Compiler:
                 return Q(Func(inner, template="(%(expressions)s) IS NOT TRUE", output_field=BooleanField()))
         match node.field:
             case Verdict(scope=judged):
-                found = Has(self._results(node, node.field).filter(unit_id=OuterRef(_UNIT_ID[scope][judged])))
+                found = self.exists(self._results(node, node.field).filter(unit_id=OuterRef(_UNIT_ID[scope][judged])))
                 return Q(~found if node.operator == "exists" and node.negated else found)
             case Attribute(key):
                 return _attribute(node, key)
@@ -70,15 +82,15 @@ class Compiler:
                 return self._column(node, name, scope)
 
     def shortlist(self, node: Node, scope: str) -> Q | None:
-        """The few units that can match, where an index gives them: by a trace's id, or by a rare verdict."""
-        if not isinstance(node, Test) or not _is_lookup(node) or not is_about(node, scope):
+        """The few units that can match, where the spans need not be read: by a trace's id, or by a rare verdict."""
+        if not isinstance(node, Test) or not is_about(node, scope):
             return None
-        if node.field == Column("trace_id"):
+        if node.field == Column("trace_id") and _is_lookup(node):
             return Q()
-        if not isinstance(verdict := node.field, Verdict) or verdict.part not in ("label", "status", "passed"):
+        if not isinstance(verdict := node.field, Verdict) or (node.operator == "exists" and node.negated):
             return None
         results = self._results(node, verdict)
-        if verdict.part == "passed":
+        if verdict.part == "passed" and _is_lookup(node):
             tallies = Tally.objects.filter(version__judge=self._judges[verdict.judge], passed__in=node.values)
             results = results.filter(label__in=list(tallies.values_list("label", flat=True).distinct()))
         ids = {pk for (pk,) in fetch(results.values_list("unit_id")[: FEW + 1])}
@@ -90,7 +102,7 @@ class Compiler:
             traces = Trace.objects.filter(self._column(test, name, "trace"), project=self.project)
             if name == "trace_id" and _is_lookup(test):
                 return Q(in_trace__in=traces.values("pk"))
-            return Q(Has(traces.filter(pk=OuterRef("in_trace"))))
+            return Q(self.exists(traces.filter(pk=OuterRef("in_trace"))))
         if name == "tags":
             return _tags(test)
         spell = str.upper if name == "status" else _SPELLING.get(name)
@@ -106,7 +118,7 @@ class Compiler:
         if len(versions) > 1:
             newer = Result.objects.filter(version__in=versions, unit_id=OuterRef("unit_id"))
             outranks = lookups.LessThan(_rank(versions, F("version")), _rank(versions, OuterRef("version")))
-            results = results.filter(~Has(newer.filter(outranks)))
+            results = results.filter(~self.exists(newer.filter(outranks)))
         if verdict.part == "label":
             results = results.filter(label__gt="")
         elif verdict.part == "explanation":

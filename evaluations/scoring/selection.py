@@ -7,10 +7,10 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from evaluations.scoring.compiler import Compiler, is_about
 from evaluations.traces.models import Session, Span, Trace
-from judges.filters.syntax import Group, Node, parse
+from judges.filters.syntax import Group, Node, parse, verdicts
 from judges.models import Version
 from judgeweb.accounts.models import Project
-from judgeweb.sql import Has
+from judgeweb.sql import Has, setting
 
 MODELS: dict[str, type[Span] | type[Trace] | type[Session]] = {"span": Span, "trace": Trace, "session": Session}
 NEWEST_FIRST = ("-start_time", "-id")
@@ -62,9 +62,11 @@ def sampled(rate: float) -> Q:
     return Q() if rate >= 100 else Q(sample__lt=rate)
 
 
-def matching(found: QuerySet, project: Project, conditions: Iterable[Node | None]) -> QuerySet:
+def matching(
+    found: QuerySet, project: Project, conditions: Iterable[Node | None], exists: type[Exists] = Has
+) -> QuerySet:
     """Keep the units that meet every condition. A trace or session meets one if any one of its spans does."""
-    compiler, scope = Compiler(project), found.model.scope
+    compiler, scope = Compiler(project, exists), found.model.scope
     for condition in filter(None, conditions):
         parts = _parts(condition)
         found = found.filter(*(compiler.compile(part, scope) for part in parts if is_about(part, scope)))
@@ -78,6 +80,15 @@ def shortlist(project: Project, scope: str, filter: str) -> Q | None:
     compiler, condition = Compiler(project), parse(filter)
     lists = (compiler.shortlist(part, scope) for part in (_parts(condition) if condition else ()))
     return next((found for found in lists if found is not None), None)
+
+
+def count(project: Project, scope: str, filter: str, **period: datetime | None) -> int:
+    few, condition = shortlist(project, scope, filter), parse(filter)
+    if few is not None or any(period.values()) or not verdicts(condition):
+        return units(project, scope, filter, **period).filter(few or Q()).count()
+    # Over all of history, joins are several times quicker than `Has`, provided that none is a nested loop.
+    with setting("enable_nestloop", "off"):
+        return matching(units(project, scope), project, [condition], Exists).count()
 
 
 def _parts(condition: Node) -> Iterable[Node]:

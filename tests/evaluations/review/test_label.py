@@ -1,5 +1,6 @@
 import pytest
 
+from judges.runtime.types import Output
 from tests.fixtures import signed_in
 
 
@@ -47,3 +48,9 @@ def test_the_panel_labels_and_withdraws(developer, viewer, outsider, version):
     assert "Names a rival" in signed_in(viewer).get(url).text
     signed_in(developer).post(url, {"judge": version.judge_id, "withdraw": 1})
     assert not version.judge.reviews.exists()
+
+
+def test_a_label_that_no_longer_passes_is_a_change(developer, version, make_version, run_all):
+    run_all(make_version(version, outputs=[Output("flagged", False), Output("ok", None)]))
+    url = f"/p/support-bot/review/{version.judge_id}/?queue=changed&to=0.2"
+    assert work_through(signed_in(developer), url) == ["Globex", "fine"]
