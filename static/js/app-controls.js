@@ -41,10 +41,12 @@ document.addEventListener("click", (event) => {
   if (menu.open) place(menu.querySelector(".menu-items"), menu);
 });
 
-document.addEventListener("scroll", () => {
-  const menu = openMenu();
-  if (menu) place(menu.querySelector(".menu-items"), menu);
-}, true);
+for (const type of ["scroll", "resize"]) {
+  addEventListener(type, () => {
+    const menu = openMenu();
+    if (menu) place(menu.querySelector(".menu-items"), menu);
+  }, true);
+}
 
 on("click", "[role=tab]", (chosen) => {
   for (const tab of chosen.parentElement.querySelectorAll("[role=tab]")) {
