@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from operator import attrgetter
 from typing import Any
 
 import msgspec
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from evaluations.browse.portions import FIELDS, Stored, portions
-from evaluations.browse.search import Position
 from evaluations.files import cells
 from evaluations.scoring import selection, shown, units
 from evaluations.scoring.fetching import fetch
@@ -22,7 +21,6 @@ from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role
 
 FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl"}
-STRETCH = 100_000
 BATCH = {"span": 1000, "trace": 200, "session": 50}
 COLUMNS = {
     "span": FIELDS,
@@ -56,7 +54,7 @@ def export_units(
     actor.require(Role.VIEWER, "export")
     found = selection.units(actor.project, scope, filter, start=start, end=end)
     versions = shown.lineage(actor.project)
-    pages = _pages(selection.units(actor.project, scope, start=start, end=end), found, BATCH[scope])
+    pages = _pages(found, BATCH[scope])
     # A span shows its trace's and its session's results too.
     judges = {f"{VERDICT_PREFIXES[v.scope]}.{v.judge.name}": None for v in versions if scope in ("span", v.scope)}
     results = [f"{judge}.{part}" for judge in judges for part in RESULT_PARTS]
@@ -73,19 +71,11 @@ def export_units(
     return _csv([*COLUMNS[scope], *results], rows)
 
 
-def _pages(everything: QuerySet, found: QuerySet, size: int) -> Iterator[list[int]]:
-    """Each stretch of history is searched to its end, which lets PostgreSQL hash the verdicts that a filter names."""
-    rest = Q()
-    while True:
-        positions = everything.filter(rest).order_by(*selection.NEWEST_FIRST).values_list("start_time", "pk")
-        edge = next((Position(*row) for row in positions[STRETCH - 1 : STRETCH]), None)
-        within = found.filter(rest, edge.not_older() if edge else Q())
-        ids = [pk for (pk,) in fetch(within.order_by(*selection.NEWEST_FIRST).values_list("pk"))]
-        for first in range(0, len(ids), size):
-            yield ids[first : first + size]
-        if edge is None:
-            return
-        rest = edge.older()
+def _pages(found: QuerySet, size: int) -> Iterator[list[int]]:
+    """The ids are found once, and wait in a cursor. Only generators wrap this, so closing the export closes that."""
+    ids = found.order_by(*selection.NEWEST_FIRST).values_list("pk", flat=True).iterator(size)
+    while page := list(islice(ids, size)):
+        yield page
 
 
 def _span_record(span: Stored) -> Record:
@@ -132,4 +122,5 @@ def _member_ids(scope: str, ids: list[int]) -> list[int]:
 
 def _csv(header: list[str], rows: Iterable[bytes]) -> Iterator[bytes]:
     # The mark tells Excel that the text is UTF-8.
-    return chain([b"\xef\xbb\xbf" + cells.line(header)], rows)
+    yield b"\xef\xbb\xbf" + cells.line(header)
+    yield from rows

@@ -12,6 +12,7 @@ from evaluations.traces.ingest import ingest
 from evaluations.traces.models import Span
 from evaluations.traces.otlp.batch import event, link
 from evaluations.traces.records import Origin, build
+from judgeweb.sql import run
 from judgeweb.storable import MAX_DEPTH
 from tests.fixtures import NOON, signed_in
 
@@ -43,7 +44,6 @@ def test_a_filtered_list_comes_with_its_results(viewer, make_spans, make_judge, 
 
 def test_spans_that_start_together_each_come_once(viewer, make_spans, monkeypatch):
     monkeypatch.setitem(exporting.BATCH, "span", 2)
-    monkeypatch.setattr(exporting, "STRETCH", 3)
     make_spans(*({"output.value": str(number), "start_time": NOON} for number in range(9)))
     assert sorted(row["output"] for row in rows(download(viewer))) == list("012345678")
     for output in "048":
@@ -150,3 +150,13 @@ def test_a_bad_filter_is_refused_and_outsiders_find_nothing(viewer, outsider):
     assert signed_in(viewer).get(url, {"filter": "kind ="}).status_code in (400, 422)
     assert signed_in(viewer).get(url, {"format": "pdf"}).status_code == 422
     assert signed_in(outsider).get(url).status_code == 404
+
+
+@pytest.mark.parametrize("format", exporting.FORMATS)
+def test_an_export_that_is_broken_off_leaves_no_cursor_open(viewer, make_spans, monkeypatch, format):
+    monkeypatch.setitem(exporting.BATCH, "span", 1)
+    make_spans(*"abcde")
+    content = exporting.export_units(actor=viewer, format=format)
+    assert next(content) and next(content) and run("SELECT name FROM pg_cursors")
+    content.close()
+    assert run("SELECT name FROM pg_cursors") == []
