@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 from evaluations.preview import trial
 from evaluations.scoring import selection, units
 from judges import scoring
-from judges.models import JudgeType, Scope, ScoreType, Version
+from judges.models import Cadence, JudgeType, Scope, ScoreType, Version
 from judges.pages.catalog import free_name
 from judges.providers.gateway import Gateway
 from judges.runtime import code, fields
@@ -146,6 +146,7 @@ def _draft(project: Project, answer: str, types: list[str], scope: str) -> Versi
         scope=scope,
         filter=proposal.filter,
     )
+    draft.cadence = Cadence.ON_DEMAND if scoring.calls_models(draft) else Cadence.CONTINUOUS
     # The editor can show code that does not load, but not a template that makes no sense.
     if proposal.type != "code":
         drafts.check(draft)

@@ -12,6 +12,7 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   const invalid = first("[aria-invalid=true]");
   // A field at the foot of a long dialog must not scroll past what is to be read first.
   (invalid ?? first("[autofocus]") ?? first("input, select, textarea"))?.focus({ preventScroll: !invalid });
+  if (!invalid) dialog.scrollTop = 0;
 });
 
 // A dialog may have shown a secret.

@@ -40,11 +40,12 @@ def test_it_drafts_templates_and_prompts_and_owns_up_to_failures(spans, mock, de
     mock.script = [proposal("template", CHECK, filter="kind = 'TOOL'"), proposal("template", json.dumps(CHECK))]
     draft, problem = describe(actor=developer, wish="As a template")
     assert (draft.config["expression"]["keywords"], draft.filter, problem) == (["Hooli"], "", "")
+    assert draft.cadence == "continuous"
     assert "matches no span" in mock.requests[-1].prompt
 
     mock.script = [proposal("prompt", "Is a rival named? {output}")]
     draft, problem = describe(actor=developer, wish="As a prompt", type="prompt")
-    assert (draft.judge.judge_type, problem) == ("prompt", "")
+    assert (draft.judge.judge_type, draft.cadence, problem) == ("prompt", "on_demand", "")
 
     mock.script = [proposal("code", KEYWORD_SOURCE.replace("output.value", "nowhere"))] * 3
     assert "skipped all 2" in describe(actor=developer, wish="Hopeless").problem
