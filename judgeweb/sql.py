@@ -55,6 +55,11 @@ class Has(models.Exists):
         return super().as_sql(compiler, connection, template, **extra)
 
 
+def place_in(ids: list[int], column: models.F) -> models.Func:
+    template = f"array_position(ARRAY{ids}::int[], %(expressions)s)"
+    return models.Func(column, template=template, output_field=models.IntegerField())
+
+
 def run(statement: str, *parameters: Any) -> list[Any]:
     """The rows of a statement, if it gives any."""
     with connection.cursor() as cursor:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.peers.product import PROTOBUF, Judged, Product
+from benchmarks.peers.product import PAGE_SIZE, PROTOBUF, Judged, Product
 from benchmarks.runs import EVALUATOR, create
 from benchmarks.stack import Api, Project, Stack, wait_until
 from tests.support.server import ROOT
@@ -19,7 +19,7 @@ class Judgeweb(Product):
     method = (
         "`judgeweb serve` on its embedded PostgreSQL, fsync on, every request authenticated. "
         "History: `POST runs` with a Python evaluator in the sandbox, a result for each span. "
-        "Call: `POST check`, full CPython. List: the signed-in page, rendered as HTML."
+        "Call: `POST check`, full CPython. List: `GET spans`, with every attribute."
     )
 
     def __init__(self, folder: Path) -> None:
@@ -64,6 +64,9 @@ class Judgeweb(Product):
         return self.sessions[project].get("spans/count").json()["count"]
 
     def list_page(self, project: str) -> int:
+        return len(self.sessions[project].get("spans", params={"limit": PAGE_SIZE}).json()["spans"])
+
+    def rendered_page(self, project: str) -> int:
         cookie = self.projects[project].person().cookie
         reply = self.browser.get(f"{self.projects[project].url}spans/", cookies={cookie["name"]: cookie["value"]})
         return reply.text.partition("<tbody")[2].partition("</tbody>")[0].count("<tr")

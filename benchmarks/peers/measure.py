@@ -47,6 +47,7 @@ class Figures:
     judge_rate: float
     call_ms: float | None
     list_ms: float
+    page_ms: float | None
     start_seconds: float
     idle_megabytes: float
     decode_rate: float
@@ -121,8 +122,10 @@ def measure(product: Product, load: Workload) -> Figures:
     settle(product)
     decode, ingest = bare_decode_rate(history.bodies), ingest_rate(product, history)
     listing = median_ms(partial(product.list_page, history.project), PAGE_SIZE)
+    rendered = partial(product.rendered_page, history.project)
+    page = median_ms(rendered, PAGE_SIZE) if rendered() else None
     judging, call = judge_rate(product, history), call_ms(product, history.project)
     start = start_seconds(product, history.project)
     settle(product)
     memory = memory_megabytes(product.processes())
-    return Figures(ingest, survivors(product, load.crash), judging, call, listing, start, memory, decode)
+    return Figures(ingest, survivors(product, load.crash), judging, call, listing, page, start, memory, decode)

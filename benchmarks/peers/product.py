@@ -63,11 +63,15 @@ class Product(ABC):
 
     @abstractmethod
     def list_page(self, project: str) -> int:
-        """Fetch the newest `PAGE_SIZE` rows, and return how many came."""
+        """Fetch the newest `PAGE_SIZE` rows as JSON, and return how many came."""
 
     @abstractmethod
     def judge_history(self, project: str) -> Judged:
         """Look for `RIVALS` in every span's output, and store the results."""
+
+    def rendered_page(self, project: str) -> int | None:
+        """As `list_page`, if the server also renders the list as HTML."""
+        return None
 
     def sandboxed_judge(self, project: str) -> Callable[[str], str] | None:
         """A function from an output to its label, "flagged" or "ok", if the product has a sandbox here."""

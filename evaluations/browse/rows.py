@@ -9,6 +9,7 @@ from django.db.models import Case, Count, F, OuterRef, Q, Subquery, Sum, TextFie
 from django.db.models.functions import Right, Substr
 from django.db.models.lookups import IsNull
 
+from evaluations.scoring.fetching import fetch
 from evaluations.traces.models import Session, Span, Trace
 
 PREVIEW_LENGTH = 200
@@ -42,20 +43,20 @@ def spans(ids: Sequence[int], length: int | None = PREVIEW_LENGTH) -> dict[int, 
         "tail": Case(When(kind="LLM", then=Right("input", CONVERSATION_TAIL)), output_field=TextField()),
     }
     columns = ("pk", "name", "kind", "status", "start_time", "end_time", "prompt_tokens", "completion_tokens")
-    found = Span.objects.filter(id__any=ids).annotate(**texts).values_list(*columns, *texts, named=True)
+    found = fetch(Span.objects.filter(id__any=ids).annotate(**texts).values_list(*columns, *texts))
     return {
-        span.pk: Row(
-            pk=span.pk,
-            name=span.name,
-            kind=span.kind,
-            start_time=span.start_time,
-            duration=span.end_time - span.start_time,
-            input=(length == PREVIEW_LENGTH and last_question(span.tail)) or span.sent,
-            output=span.received,
-            tokens=_total(span.prompt_tokens, span.completion_tokens),
-            failed=span.status == "ERROR",
+        pk: Row(
+            pk=pk,
+            name=name,
+            kind=kind,
+            start_time=start,
+            duration=end - start,
+            input=(length == PREVIEW_LENGTH and last_question(tail)) or sent,
+            output=received,
+            tokens=_total(prompt, completion),
+            failed=status == "ERROR",
         )
-        for span in found
+        for pk, name, kind, status, start, end, prompt, completion, sent, received, tail in found
     }
 
 

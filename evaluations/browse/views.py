@@ -9,6 +9,8 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -76,20 +78,24 @@ def _table(project: Project, scope: str, found: Page) -> dict[str, Any]:
     versions = [version for version in shown.lineage(project) if version.scope == scope]
     judges = list({version.judge_id: version.judge for version in versions}.values())
     results = shown.results(versions, found.ids)
+    openings = {judge.name: format_html('<td class="judged" data-label="{}">', judge.name) for judge in judges}
     return {
         "page": found,
         "columns": [(judge, _shortcuts(scope, judge)) for judge in judges],
-        "rows": [(row, _cells(judges, results[row.pk])) for row in rows.rows(scope, found.ids)],
+        "rows": [(row, _cells(openings, results[row.pk])) for row in rows.rows(scope, found.ids)],
     }
 
 
-def _cells(judges: list[Judge], results: dict[str, shown.Shown]) -> list[tuple[str, str]]:
-    """Each judge's name and chip. One from a former production version is marked with its number."""
-    cells = {judge.name: results.get(judge.name) for judge in judges}
-    return [
-        (name, verdict(cell, version=cell and not cell.version.is_production and cell.version))
-        for name, cell in cells.items()
-    ]
+def _cells(openings: dict[str, SafeString], results: dict[str, shown.Shown]) -> SafeString:
+    """Each judge's chip. One from a former production version is marked with its number.
+
+    A page has hundreds, and a loop in the template would take a third of its time.
+    """
+    chips = {
+        name: verdict(result, version="" if result.version.is_production else result.version)
+        for name, result in results.items()
+    }
+    return SafeString("".join([f"{opening}{chips.get(name, '')}</td>" for name, opening in openings.items()]))
 
 
 def _shortcuts(scope: str, judge: Judge) -> list[tuple[str, str, str]]:

@@ -1,10 +1,11 @@
 """Judges' results over time, period by period."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from math import ceil
+from uuid import UUID
 
 from django.db.models import Max, Min
 from django.utils import timezone
@@ -49,10 +50,7 @@ def extent(version_ids: Iterable[int]) -> tuple[datetime, datetime] | None:
     return (found["first"], found["last"]) if found["first"] else None
 
 
-def series(lineages: Sequence[Sequence[int]], timeline: Timeline) -> list[list[Totals]]:
-    """For each list of versions, each period's totals: those of the first version in it that has results there."""
-    found = totals.over_time([pk for lineage in lineages for pk in lineage], timeline.start, timeline.step)
-    return [
-        [next((found[pk, at] for pk in lineage if (pk, at) in found), Totals()) for at in timeline.periods]
-        for lineage in lineages
-    ]
+def series(lineages: Mapping[UUID, Sequence[int]], timeline: Timeline) -> list[list[Totals]]:
+    """Each period's totals, for each judge. Its versions' ids are listed best first."""
+    found = totals.over_time([pk for lineage in lineages.values() for pk in lineage], timeline.start, timeline.step)
+    return [[found[judge, at] for at in timeline.periods] for judge in lineages]

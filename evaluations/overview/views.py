@@ -36,9 +36,9 @@ def home(request: PageRequest) -> HttpResponse:
     latest = Version.objects.filter(judge=OuterRef("pk")).order_by("-pk").values("pk")[:1]
     judges = list(request.project.judges.select_related("production").annotate(latest_id=Subquery(latest)))
     drafts = Version.objects.in_bulk([judge.latest_id for judge in judges if judge.latest_id not in judge.lineage])
-    lineages = [judge.lineage or [judge.latest_id] for judge in judges]
+    lineages = {judge.pk: judge.lineage or [judge.latest_id] for judge in judges}
     trends: list[list[Totals]] = [[] for _ in judges]
-    if extent := history.extent([pk for lineage in lineages for pk in lineage]):
+    if extent := history.extent([pk for lineage in lineages.values() for pk in lineage]):
         timeline = Timeline.covering(max(extent[0], extent[1] - HOME_WINDOW), extent[1], most=30)
         trends = history.series(lineages, timeline)
     states = health.states(request.project)
@@ -79,7 +79,7 @@ def overview(request: PageRequest, judge_id: UUID) -> HttpResponse:
         elif promotions and promotions[0].created_at - last < max(last - first, 24 * HOUR):
             last = max(last, promotions[0].created_at)
         timeline = Timeline.covering(min(first, last - 11 * HOUR), last, most=100)
-        [periods] = history.series([lineage], timeline)
+        [periods] = history.series({judge.pk: lineage}, timeline)
         total = totals.combined(periods)
         context |= {
             "total": total,

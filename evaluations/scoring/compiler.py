@@ -25,7 +25,7 @@ from evaluations.traces.models import Trace
 from judges.filters.syntax import VERDICT_PREFIXES, Attribute, Column, FilterError, Group, Node, Not, Test, Verdict
 from judges.models import Judge
 from judgeweb.accounts.models import Project
-from judgeweb.sql import Has
+from judgeweb.sql import Has, place_in
 
 SUPPLIED_ATTRIBUTES = {"input.value": "input", "output.value": "output"}
 """Attributes that a span has whatever its dialect, and the columns that they come from."""
@@ -117,7 +117,7 @@ class Compiler:
         results = Result.objects.filter(version__in=versions)
         if len(versions) > 1:
             newer = Result.objects.filter(version__in=versions, unit_id=OuterRef("unit_id"))
-            outranks = lookups.LessThan(_rank(versions, F("version")), _rank(versions, OuterRef("version")))
+            outranks = lookups.LessThan(place_in(versions, F("version")), place_in(versions, OuterRef("version")))
             results = results.filter(~self.exists(newer.filter(outranks)))
         if verdict.part == "label":
             results = results.filter(label__gt="")
@@ -157,10 +157,6 @@ def _version_ids(judge: Judge, verdict: Verdict, column: int) -> list[int]:
         scope = versions[-1][3]
         raise FilterError(f"“{judge}” judges {scope}s, so write {VERDICT_PREFIXES[scope]}.", column)
     return in_scope if verdict.version else [pk for pk in judge.lineage if pk in in_scope]
-
-
-def _rank(versions: list[int], version: F) -> Func:
-    return Func(version, template=f"array_position(ARRAY{versions}, %(expressions)s)", output_field=DecimalField())
 
 
 def _attribute(test: Test, key: str) -> Q:

@@ -13,5 +13,6 @@ def fetch(values: QuerySet) -> list[tuple]:
         statement = connection.ops.compose_sql(*values.query.sql_with_params())  # type: ignore[attr-defined]
     except EmptyResultSet:
         return []
+    connection.ensure_connection()
     with connection.wrap_database_errors, Cursor(connection.connection) as cursor:
         return cursor.execute(statement, binary=True).fetchall()

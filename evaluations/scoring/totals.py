@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import DateTimeField, F, Func, Max, QuerySet, Sum, Value
+from django.db.models import DateTimeField, F, Func, Max, QuerySet, Sum, Value, Window
+from django.db.models.functions import Rank
 
 from evaluations.scoring.models import Status, Tally
 from judges.models import Version
+from judgeweb.sql import place_in
 
 _TONES: dict[bool | None, str] = {True: "pass", False: "fail"}
 
@@ -68,10 +70,16 @@ def of(versions: Iterable[Version]) -> dict[int, Totals]:
     return {pk: found[pk,] for pk in ids}
 
 
-def over_time(ids: Iterable[int], start: datetime, step: timedelta) -> dict[tuple, Totals]:
-    """Totals by (version id, start of the period), from `start` on. A step is a whole number of hours."""
+def over_time(ids: list[int], start: datetime, step: timedelta) -> dict[tuple, Totals]:
+    """Totals by (judge id, start of the period), from `start` on. A step is a whole number of hours.
+
+    Two versions may have judged the same units, so each hour counts one: the first in `ids` that has results there.
+    """
+    tallies = Tally.objects.filter(version__in=ids, hour__gte=start)
+    place = Window(Rank(), partition_by=["version__judge", "hour"], order_by=place_in(ids, F("version")))
+    counted = Tally.objects.filter(pk__in=tallies.annotate(place=place).filter(place=1).values("pk"))
     period = Func(Value(step), F("hour"), Value(start), function="date_bin", output_field=DateTimeField())
-    return _summed(Tally.objects.filter(version__in=ids, hour__gte=start).annotate(period=period), "version", "period")
+    return _summed(counted.annotate(period=period), "version__judge", "period")
 
 
 def _summed(tallies: QuerySet, *keys: str) -> dict[tuple, Totals]:

@@ -24,9 +24,10 @@ def test_each_evaluator_has_a_column_of_chips(visit, make_spans, make_judge, run
     make_judge("of-traces", scope="trace")
     response = visit()
     assert [judge.name for judge, _ in response.context["columns"]] == ["no-competitors", "unused"]
-    ((_, ((_, flagged), (_, nothing))),) = response.context["rows"]
+    [(_, cells)] = response.context["rows"]
+    flagged, nothing, _ = cells.split("</td>")
     assert 'class="chip fail"' in flagged and "v0.0" not in flagged
-    assert nothing == ""
+    assert nothing == '<td class="judged" data-label="unused">'
 
 
 def test_a_former_production_versions_result_is_marked(visit, make_spans, make_judge, make_version, run_all):

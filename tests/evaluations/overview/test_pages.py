@@ -44,6 +44,17 @@ def test_the_chart_counts_each_period_once_across_versions(admin, make_spans, ma
     assert page.context["total"].labels == {("flagged", False): 30, ("ok", True): 10}
 
 
+def test_a_bar_of_several_hours_counts_each_hours_own_version(admin, make_spans, make_judge, make_version, run_all):
+    make_spans(*({"output.value": "Hooli", "start_time": NOON + timedelta(hours=hour)} for hour in range(150)))
+    first = make_judge()
+    run_all(first)
+    run_all(make_version(first, keywords=["Globex"], promote=True), limit=5)
+    client, expected = signed_in(admin), {("flagged", False): 145, ("ok", True): 5}
+    page = client.get(first.judge.get_absolute_url())
+    assert page.context["total"].labels == expected and "Each hour counts" in page.text
+    assert client.get("/p/support-bot/").context["rows"][0]["total"].labels == expected
+
+
 def test_results_are_paged_and_narrowed_by_verdict(viewer, make_spans, make_judge, run_all):
     make_spans(*["Hooli"] * 60, "fine", {})
     version = make_judge()
