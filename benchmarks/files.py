@@ -19,7 +19,7 @@ from openpyxl import Workbook
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from benchmarks import runs, workload
-from benchmarks.stack import Api, Project, Stack, cpu_seconds, wait_until
+from benchmarks.stack import Api, Project, Stack, browser, cpu_seconds, wait_until
 
 FLAGGED = "eval.rivals.label = 'flagged'"
 
@@ -86,14 +86,6 @@ class Meter:
 
     def _cpu(self) -> float:
         return cpu_seconds(self.stack.processes()) + sum(psutil.Process().cpu_times()[2:4])
-
-
-def browser(project: Project) -> Api:
-    session, cookie = Api(project.url), project.person().cookie
-    session.cookies[cookie["name"]] = cookie["value"]
-    session.get("import/").raise_for_status()
-    session.headers["X-CSRFToken"] = next(value for name, value in session.cookies.items() if "csrf" in name)
-    return session
 
 
 def upload(session: Api, path: Path, rows: int) -> None:

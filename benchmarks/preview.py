@@ -10,7 +10,7 @@ from statistics import median
 
 from benchmarks import workload
 from benchmarks.ingest import send
-from benchmarks.stack import Api, Project, Stack
+from benchmarks.stack import Project, Stack, browser
 
 SOURCE = """\
 class Evaluator:
@@ -27,14 +27,10 @@ class Editor:
     """Sends what the editor's page sends."""
 
     def __init__(self, project: Project, address: str) -> None:
-        self.browser = Api(project.url)
-        cookie = project.person().cookie
-        self.browser.cookies.set(cookie["name"], cookie["value"])
-        page = self.browser.get(address).text
-        self.browser.headers.update({"X-CSRFToken": _between('"X-CSRFToken": "', '"', page), "HX-Request": "true"})
-        self.document = json.loads(_between('id="editor-setup" type="application/json">', "</script>", page))[
-            "document"
-        ]
+        self.browser = browser(project)
+        setup = self.browser.get(address).text.partition('id="editor-setup" type="application/json">')[2]
+        self.document = json.loads(setup.partition("</script>")[0])["document"]
+        self.browser.headers["HX-Request"] = "true"
 
     def type(self, keywords: list[str]) -> None:
         if self.document["code"]:
@@ -54,10 +50,6 @@ class Editor:
         seconds = time.perf_counter() - started
         assert 'data-view="all" data-total="1000"' in reply.text and "from production" in reply.text, reply.text[:500]
         return seconds
-
-
-def _between(start: str, end: str, text: str) -> str:
-    return text.partition(start)[2].partition(end)[0]
 
 
 def main() -> None:

@@ -4,8 +4,6 @@ With `--home` the data is kept, and a later call only times the requests.
 """
 
 import argparse
-import re
-import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -14,8 +12,10 @@ from random import Random
 from statistics import median, quantiles
 
 from benchmarks import runs, workload
+from benchmarks.files import FLAGGED, Meter
 from benchmarks.ingest import bare_decode_rate, send
-from benchmarks.stack import Api, Project, Stack, idle, restart
+from benchmarks.stack import Api, Project, Stack, browser, idle, restart, wait_until
+from benchmarks.tour import tour
 
 PART = 50_000
 REPEATS = 30
@@ -71,11 +71,7 @@ def timed(name: str, request: Callable[[], object], repeats: int = REPEATS) -> N
 
 
 def measure(stack: Stack, project: Project, seed: int) -> None:
-    draw, api, browser = Random(seed), project.api(), Api(project.url)
-    cookie = project.person().cookie
-    browser.cookies.set(cookie["name"], cookie["value"])
-    browser.get("")
-    browser.get("evaluators/create/")
+    draw, api, person = Random(seed), project.api(), browser(project)
     judge = next(judge["id"] for judge in api.get("judges").json()["judges"] if judge["name"] == "rivals")
     own = f"evaluators/{judge}/"
     with stack.connect() as database:
@@ -83,7 +79,7 @@ def measure(stack: Stack, project: Project, seed: int) -> None:
         spans = database.execute(query, [project.id]).fetchall()
 
     def page(path: str, **query: Callable[[], str]) -> Callable[[], object]:
-        return lambda: browser.get(path, params={key: value() for key, value in query.items()})
+        return lambda: person.get(path, params={key: value() for key, value in query.items()})
 
     def where(choose: Callable[[], str]) -> Callable[[], object]:
         return page("spans/", filter=choose)
@@ -94,11 +90,10 @@ def measure(stack: Stack, project: Project, seed: int) -> None:
 
     def evidence() -> None:
         url = f"{own}promote/evidence/?version=0.{versions.pop()['minor']}"
-        token = re.search(r'"X-CSRFToken": "(\w+)"', browser.get("").text)
-        reply = browser.post(url, headers={"X-CSRFToken": token[1]})
+        reply = person.post(url)
         while "<progress" in reply.text:
             time.sleep(0.12)
-            reply = browser.get(url)
+            reply = person.get(url)
         assert "Verdicts change" in reply.text
 
     print("| Request | Median, ms | p95, ms | Times |\n|---|--:|--:|--:|")
@@ -114,10 +109,11 @@ def measure(stack: Stack, project: Project, seed: int) -> None:
         "Span list: deep page": page("spans/", cursor=deep),
         "Span list: by label": where(lambda: f"eval.{draw.choice(['rivals', 'lisbon', 'refund'])}.label = 'flagged'"),
         "Span list: by a status that none has": where(lambda: "eval.rivals.status = 'failed'"),
+        "Span list: by a score that none has": where(lambda: "eval.rivals.score > 5"),
         "Span list: by trace id": where(lambda: f"trace_id = '{draw.choice(spans)[1]}'"),
         "Trace list": page("spans/?scope=trace"),
         "Session list": page("spans/?scope=session"),
-        "Trace panel": lambda: browser.get(f"spans/panel/span/{draw.choice(spans)[0]}/"),
+        "Trace panel": lambda: person.get(f"spans/panel/span/{draw.choice(spans)[0]}/"),
         "Text search, under 1% of spans": where(lambda: f"output CONTAINS '{draw.choice(workload.COMPETITORS)}'"),
         "Attribute search, 1% of spans": where(
             lambda: f"attributes.user.id IN {tuple(f'user-{n}' for n in draw.sample(range(1, 800), 8))}"
@@ -145,9 +141,27 @@ def measure(stack: Stack, project: Project, seed: int) -> None:
     versions = [draft(api, judge, "globex") for _ in range(5)]
     timed("Promote dialog: evidence for a fresh draft", evidence, len(versions))
     timed("Command: token", lambda: stack.manage("token", "--project", project.slug, "--role", "viewer"), 3)
-    with tempfile.TemporaryDirectory() as folder:
-        flagged = ("--project", project.slug, "--filter", "eval.rivals.label = 'flagged'")
-        timed("Command: export 3%", lambda: stack.manage("export", *flagged, "--output", f"{folder}/a.jsonl"), 3)
+
+
+def bulk(stack: Stack, project: Project) -> None:
+    """The jobs that touch everything. The last ones delete it."""
+    api, meter = project.api(), Meter(stack)
+    judges = {judge["name"]: judge["id"] for judge in api.get("judges").json()["judges"]}
+
+    def count(filter: str = "") -> int:
+        return api.get("spans/count", params={"filter": filter}).json()["count"]
+
+    def delete_project() -> None:
+        browser(project).post("settings/data/delete-project/", {"confirmation": "Scale"}, allow_redirects=False)
+        wait_until(lambda: stack.python("result = not Project._base_manager.exists()"), timeout=1800, interval=0.5)
+
+    spans, export = count(), ("export", "--project", project.slug, "--output", "spans.jsonl")
+    meter.command("Export the flagged spans", count(FLAGGED), *export, "--filter", FLAGGED)
+    meter.page("A run that reuses every result", spans, lambda: runs.run(stack, api, judges["refund"]))
+    meter.command("Back up", spans, "backup", "backup.zip")
+    meter.command("Restore", spans, "restore", "backup.zip", JUDGEWEB_HOME=str(stack.folder / "restored"))
+    meter.page("Delete an evaluator", spans, lambda: api.delete(f"judges/{judges['refund']}").raise_for_status())
+    meter.page("Delete the project, until it is all gone", spans, delete_project)
 
 
 def main() -> None:
@@ -161,10 +175,13 @@ def main() -> None:
         if not project.api().get("judges").json()["judges"]:
             load(stack, project, options.spans, options.seed)
         measure(stack, project, options.seed)
+        tour(project, options.seed)
         print("After all that use:")
         idle(stack, settle=60)
         restart(stack)
         idle(stack)
+        if not options.home:
+            bulk(stack, project)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,18 @@ import psutil
 
 from tests.support.server import Api, Project, Stack, wait_until
 
-__all__ = ["Api", "Project", "Stack", "cpu_seconds", "idle", "memory_megabytes", "restart", "wait_until"]
+__all__ = ["Api", "Project", "Stack", "browser", "cpu_seconds", "idle", "memory_megabytes", "restart", "wait_until"]
 
 IDLE_SECONDS = 20
+
+
+def browser(project: Project) -> Api:
+    """Signed in as the project's admin, and ready to post forms."""
+    session, cookie = Api(project.url), project.person().cookie
+    session.cookies[cookie["name"]] = cookie["value"]
+    session.get("import/").raise_for_status()
+    session.headers["X-CSRFToken"] = next(value for name, value in session.cookies.items() if "csrf" in name)
+    return session
 
 
 def memory_megabytes(processes: list[psutil.Process]) -> float:

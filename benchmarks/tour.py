@@ -1,13 +1,17 @@
 """Every route, used once a round with valid input, on a project that `scale` has filled.
 
-A round makes one of everything, reads every page and route that shows it, and removes it again.
+A round makes one of everything, reads every page and route that shows it, and removes it again: each subject's method
+yields between making and removing.
 """
 
 import json
 import re
+import tarfile
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
+from io import BytesIO
 from random import Random
 from statistics import median
 from typing import Any
@@ -15,13 +19,13 @@ from urllib.parse import urlsplit
 from uuid import uuid4
 
 from benchmarks import runs, workload
+from benchmarks.files import FLAGGED
 from benchmarks.preview import Editor
 from benchmarks.stack import Api, Project, wait_until
 from tests.support.mock_provider import MockProvider
 from tests.support.server import PASSWORD
 
 PAGES, API = "/p/<project>/", "/v1/projects/<project>/"
-FLAGGED = "eval.rivals.label = 'flagged'"
 PARAMETER = re.compile(r"<(\w+)>")
 SLOW_AND_FLAKY = """
 import time
@@ -111,7 +115,7 @@ class Tour:
             if reply.status_code not in (405, 409) and "unknown" not in path:
                 self.record(reply)
 
-    def people(self) -> Any:
+    def people(self) -> Iterator[None]:
         self.submit("settings/", name="Scale")
         self.submit("settings/keys/", name=self.name, role="viewer")
         self.submit("settings/members/", role="viewer")
@@ -132,7 +136,7 @@ class Tour:
         self.submit(f"settings/keys/{self.latest('ApiKey')}/revoke/")
         self.submit(member + "remove/")
 
-    def models(self) -> Any:
+    def models(self) -> Iterator[None]:
         settings = self.mock.settings(name=self.name)
         self.api.post("providers", json=settings)
         self.api.delete(f"providers/{self.latest('Provider')}")
@@ -148,7 +152,7 @@ class Tour:
         yield
         self.submit(own + "delete/")
 
-    def alerts(self) -> Any:
+    def alerts(self) -> Iterator[None]:
         check = {"expression": {"check": "exists", "field": "output"}}
         judge = runs.create(self.api, self.name, check)
         receiver = {"url": f"{self.mock.url}/hook", "secret": self.name}
@@ -173,7 +177,7 @@ class Tour:
         self.submit(f"evaluators/{judge}/discard/")
         self.submit(f"evaluators/{judge}/delete/")
 
-    def datasets(self) -> Any:
+    def datasets(self) -> Iterator[None]:
         examples = [{"input": f"Question {number}", "actual_output": "Try Hooli"} for number in range(100)]
         self.api.post("datasets", json={"name": self.name, "examples": examples})
         self.api.post(f"datasets/{self.name}/examples", json={"examples": examples})
@@ -207,14 +211,14 @@ class Tour:
         self.submit(f"{own}{self.ids['example_id']}/remove/")
         self.submit(own + "delete/")
 
-    def files(self) -> Any:
+    def files(self) -> Iterator[None]:
         table = "input,output\n" + "A question,An answer\n" * 100
         reply = self.browser.post("import/", files={"file": ("spans.csv", table)})
         self.ids["import/pk"] = reply.url.split("/")[-2]
         yield
         self.submit(f"import/{self.ids['import/pk']}/discard/")
 
-    def releases(self) -> Any:
+    def releases(self) -> Iterator[None]:
         own, judge = self.own, f"judges/{self.judge}/"
         self.api.post(
             judge + "reviews", json={"reviews": [{"trace_id": self.unit[1], "span_id": self.unit[3], "label": "ok"}]}
@@ -238,7 +242,7 @@ class Tour:
         self.submit(own + "rescore/")
         self.settle()
 
-    def history(self) -> Any:
+    def history(self) -> Iterator[None]:
         judge = runs.create(self.api, f"{self.name}-slow", {"source": SLOW_AND_FLAKY})
         self.api.post("runs/estimate", json={"judge_id": judge})
         self.submit(f"evaluators/{judge}/runs/count/", version="0.0", sampling_rate=100)
@@ -280,7 +284,14 @@ class Tour:
         self.api.delete(f"judges/{self.latest('Version', 'judge')}")
         self.submit(self.own + "describe/", description=self.name)
         self.api.patch(f"judges/{self.judge}", json={"update": {"judgeDescription": ""}})
-        self.api.post(f"judges/{self.judge}/lookup", json={"version": "production"})
+        found = self.api.post(f"judges/{self.judge}/lookup", json={"include_code_url": True})
+        bundle = self.api.get(re.findall(r"/v1/code/[^\"]+", found.text)[0]).content
+        with tarfile.open(fileobj=BytesIO(bundle)) as archive:
+            [entrypoint] = archive.getnames()
+        metadata = {"scorer_name": f"{self.name}-sent", "entrypoint_path": entrypoint, "class_name": "Evaluator"}
+        metadata |= {"response_type": "categorical", "categories": [{"value": "flagged"}, {"value": "ok"}]}
+        self.api.post("scorers/custom/bundle", data={"metadata": json.dumps(metadata)}, files={"bundle": bundle})
+        self.api.delete(f"judges/{self.latest('Version', 'judge')}")
         self.api.patch(f"behaviors/{self.latest('Label', judge=self.judge)}", json={"description": self.name})
         draft = {"name": "draft", "judgeType": "custom", "config": {"source": runs.EVALUATOR}}
         self.api.post("judges/test", json={"judge": draft, "limit": 1000})
