@@ -89,6 +89,11 @@ class Delivery(Work):
         """Where it goes, as viewers may see it. A URL's path can hold a token."""
         return urlsplit(self.config.get("url", "")).hostname or self.config.get("email_address", "")
 
+    @property
+    def detail_for_viewers(self) -> str:
+        """Without the receiver's own words, since an error page often repeats the address."""
+        return " ".join(self.detail.split()[:2]) if self.detail.startswith("HTTP ") else self.detail
+
 
 class Webhook(models.Model):
     """Hears of every promotion and rollback in a project."""

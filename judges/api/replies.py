@@ -10,6 +10,8 @@ from judges.api.fields import NumberField
 from judges.api.requests import ActionConfig, Settings
 from judges.models import Cadence, JudgeType, Label, Scope, Version
 from judges.services import actions
+from judgeweb.accounts.access import Actor
+from judgeweb.accounts.models import Role
 from judgeweb.accounts.services.projects import ORGANIZATION_ID
 
 
@@ -43,7 +45,10 @@ class JudgeItem(Settings):
     updated_at = s.DateTimeField()
     reasoning_level = s.CharField(allow_null=True)
     outputs = JudgeOutput(many=True)
-    action_config = ActionConfig(allow_null=True, help_text=f"Secrets read {actions.MASK}, which can be sent back.")
+    action_config = ActionConfig(
+        allow_null=True,
+        help_text=f"Secrets read {actions.MASK}, which can be sent back. A viewer gets only the host of a webhook.",
+    )
 
 
 class JudgeDetail(JudgeItem):
@@ -146,7 +151,13 @@ def saved(version: Version) -> dict[str, Any]:
     }
 
 
-def item(version: Version, labels: list[Label], *, is_latest: bool, reasoning_level: str | None) -> dict[str, Any]:
+def action_groups(version: Version, actor: Actor) -> list[dict]:
+    return actions.masked(version.action_groups, hosts_only=actor.role == Role.VIEWER)
+
+
+def item(
+    version: Version, labels: list[Label], actor: Actor, *, is_latest: bool, reasoning_level: str | None
+) -> dict[str, Any]:
     judge = version.judge
     descriptions = {label.name: label.description for label in labels}
     settings = {name: getattr(version, ours) for name, ours in _SETTINGS.items()}
@@ -171,17 +182,17 @@ def item(version: Version, labels: list[Label], *, is_latest: bool, reasoning_le
         ],
         **settings,
         "online_session_scoring": version.scope == Scope.SESSION,
-        "action_config": {"action_groups": actions.masked(version.action_groups)} if version.action_groups else None,
+        "action_config": {"action_groups": action_groups(version, actor)} if version.action_groups else None,
         "knowledge_file_id": None,
         "optimistic_eval_enabled": False,
     }
 
 
-def detail(version: Version, *, with_code_url: bool) -> dict[str, Any]:
+def detail(version: Version, actor: Actor, *, with_code_url: bool) -> dict[str, Any]:
     judge = version.judge
     is_latest = not judge.versions.filter(pk__gt=version.pk).exists()
     level = version.config.get("reasoning_level")
-    return item(version, [*judge.labels.all()], is_latest=is_latest, reasoning_level=level) | {
+    return item(version, [*judge.labels.all()], actor, is_latest=is_latest, reasoning_level=level) | {
         "version_created_at": version.created_at,
         "version_updated_at": version.created_at,
         "updated_by": {"user_id": "", "first_name": version.author, "last_name": "", "user_email": ""},

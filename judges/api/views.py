@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from judges.api import drafting, replies, requests
 from judges.api.drafting import wire_names
 from judges.models import Judge, Label, Version
-from judges.services import actions, releases, versions
+from judges.services import releases, versions
 from judgeweb.accounts.models import Role
 from judgeweb.api import ProjectAPI
 from judgeweb.errors import NotFound, Refused
@@ -41,7 +41,9 @@ class Judges(JudgesAPI):
         query, latest = self.parse(requests.ListQuery, request.query_params), set(self.latest_ids())
         found: Any = self.each_judges(query["version"]).annotate(level=F("implementation__config__reasoning_level"))
         items = [
-            replies.item(each, [*each.judge.labels.all()], is_latest=each.pk in latest, reasoning_level=each.level)
+            replies.item(
+                each, [*each.judge.labels.all()], self.actor, is_latest=each.pk in latest, reasoning_level=each.level
+            )
             for each in found.prefetch_related("judge__labels")
         ]
         if query["summary"]:
@@ -101,7 +103,7 @@ class Lookup(JudgesAPI):
         )
         if version is None:
             raise NotFound(f"“{judge}” has no version in production.")
-        detail = replies.detail(version, with_code_url=body["include_code_url"])
+        detail = replies.detail(version, self.actor, with_code_url=body["include_code_url"])
         return Response({"judge": detail, "optimistic_eval_eligibility": replies.NEVER_OPTIMISTIC})
 
 
@@ -157,7 +159,7 @@ class AllActionGroups(JudgesAPI):
                 "action_group": group,
             }
             for version in self.each_judges(self.parse(requests.ActionGroupsQuery, request.query_params)["version"])
-            for group in actions.masked(version.action_groups)
+            for group in replies.action_groups(version, self.actor)
         ]
         return Response({"action_groups": groups})
 

@@ -159,11 +159,13 @@ def sealed(draft: Version) -> list[dict]:
     return stored
 
 
-def masked(groups: list[dict]) -> list[dict]:
-    """Stored groups as they may be shown."""
+def masked(groups: list[dict], *, hosts_only: bool = False) -> list[dict]:
+    """Stored groups as they may be shown. Viewers get `hosts_only`: a path is often all that guards a receiver."""
     groups = deepcopy(groups)
     for _, config, key in _secrets(groups):
         config[key] = MASK
+        if hosts_only and "url" in config:
+            config["url"] = parse_url(config["url"]).host
     return groups
 
 

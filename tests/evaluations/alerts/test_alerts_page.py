@@ -7,7 +7,7 @@ from standardwebhooks import Webhook
 from evaluations.alerts import services
 from evaluations.alerts.models import Delivery, Firing
 from judges.services import releases
-from tests.fixtures import signed_in
+from tests.fixtures import ProjectClient, signed_in
 from tests.support.live_fixtures import action_group, work_off
 
 
@@ -30,6 +30,25 @@ def test_a_firing_shows_its_spans_and_deliveries_and_no_secret(version, make_spa
     assert all(text in shown for text in ("&lt;b&gt;Hooli", "HTTP 200", "Delivered"))
     assert not any(secret in listed + shown for secret in ("s3cret", "/token"))
     assert signed_in(outsider).get(address).status_code == 404
+
+
+@pytest.mark.parametrize(("role", "url"), [("viewer", "127.0.0.1"), ("developer", "/hook/token")])
+def test_the_api_gives_a_viewer_only_the_host(version, project, role, url):
+    api = ProjectClient(project, role)
+    lookup = api.post(f"judges/{version.judge_id}/lookup", {"version": "latest"})
+    for reply in (api.get("judges"), api.get("judges/action-groups"), lookup):
+        assert re.search(r'"url": ?"(.*?)"', reply.text)[1].endswith(url)
+
+
+def test_a_reply_that_repeats_the_address_is_kept_from_viewers(version, receiver, make_spans, developer, viewer, url):
+    receiver.replies.append((404, {}, b"Cannot POST /hook/token"))
+    make_spans("Hooli")
+    work_off()
+    address = url("firing", Firing.objects.get().uid)
+    assert "HTTP 404 Cannot POST /hook/token" in signed_in(developer).get(address).text
+    for headers in ({}, {"HX-Request": "true"}):
+        shown = signed_in(viewer).get(address, headers=headers).text
+        assert ("HTTP 404" in shown, "/token" in shown) == (True, False)
 
 
 def test_send_test_tries_once_and_a_failure_can_be_retried(version, receiver, developer, viewer, url):
