@@ -12,6 +12,7 @@ from django.db.models.functions import Now
 from django.urls import reverse
 
 from judges.filters import syntax, triggers
+from judges.runtime import fields
 from judges.runtime.types import Output, Spec
 from judgeweb.accounts.models import Project
 from judgeweb.errors import NotFound
@@ -184,7 +185,17 @@ class Version(models.Model):
 
     @property
     def upstream(self) -> set[str]:
-        """The names of the judges whose results this version's filters need."""
+        """The names of the judges whose results this version needs first."""
+        return self.filters_on | self.reads_results_of
+
+    @cached_property
+    def reads_results_of(self) -> set[str]:
+        """The judges that its checks, code or prompt name in a field. A comment can add one that does not exist."""
+        return {*fields.judges_named(self.config)} - {self.judge.name}
+
+    @property
+    def filters_on(self) -> set[str]:
+        """The judges that its filters name."""
         nodes = (*self.conditions, syntax.parse(self.span_filter))
         return {verdict.judge for node in nodes for verdict in syntax.verdicts(node) if not verdict.version}
 

@@ -111,7 +111,7 @@ def _foresee(version: Version, trace_ids: Collection[int]) -> dict[int, str]:
     except Refused:
         return dict.fromkeys(trace_ids, Choice.CHOSEN)
     foreseen: dict[int, str] = dict.fromkeys(trace_ids, "no_session" if version.scope == "session" else "unfinished")
-    stacked, rank = bool(version.upstream), list(Choice).index
+    stacked, rank = bool(version.filters_on), list(Choice).index
     for choice, trace in sorted(((choices[u], t) for t, u in links if u in choices), key=lambda pair: rank(pair[0])):
         foreseen[trace] = Choice.CHOSEN if stacked and choice is Choice.NO_MATCH else choice
     return foreseen

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 SPAN_KEYS = (
@@ -28,6 +29,7 @@ ALIASES = {"span_kind": "kind", "status_code": "status", "context.trace_id": "tr
 MAX_PATH_LENGTH = 500
 
 _is_index = re.compile(r"-?[0-9]{1,9}").fullmatch
+_RESULT_FIELD = r"eval\.(?<![a-z]eval\.)(?=(.{1,100}?)\.(?:label|score|passed|explanation|status|reason|version)\b)"
 
 
 class Missing(KeyError):
@@ -83,6 +85,15 @@ def reads(path: str) -> frozenset[str] | None:
     if len(parts) == 1 or any(part.startswith("-") for part in parts):
         return frozenset({"attributes"})
     return frozenset(".".join(parts[:end]) for end in range(2, len(parts) + 1))
+
+
+def judges_named(config: Any) -> Iterator[str]:
+    """The `tone` of each `eval.tone.label` and the like, in any text of a config."""
+    if isinstance(config, str):
+        yield from re.findall(_RESULT_FIELD, config)
+    elif isinstance(config, dict | list):
+        for part in config.values() if isinstance(config, dict) else config:
+            yield from judges_named(part)
 
 
 def as_text(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Judges whose filters name other judges' results."""
+"""Judges whose filters or fields name other judges' results."""
 
 from judges.filters import syntax
 from judges.models import Judge, Version
@@ -8,7 +8,7 @@ from judgeweb.errors import Invalid
 
 def current_versions(project: Project) -> dict[str, Version]:
     """Each judge's production version, or its latest if it has none, by the judge's name."""
-    versions = Version.objects.filter(judge__project=project).select_related("judge")
+    versions = Version.objects.filter(judge__project=project).select_related("judge", "implementation")
     latest = versions.filter(judge__production=None).order_by("judge_id", "-pk").distinct("judge_id")
     live = versions.filter(pk__in=project.judges.values("production"))
     return {version.judge.name: version for version in (*latest, *live)}
@@ -27,7 +27,7 @@ def check(version: Version) -> None:
         return
     own = version.judge.name
     versions = current_versions(version.judge.project) | {own: version}
-    if unknown := version.upstream - versions.keys():
+    if unknown := version.filters_on - versions.keys():
         raise Invalid(f"There is no evaluator “{min(unknown)}”.", field="filter")
     paths, seen = [[own]], set[str]()
     for path in paths:

@@ -84,7 +84,7 @@ def delete_judge(*, actor: Actor, judge: Judge) -> None:
     if judge.production_id:
         actor.require(Role.ADMIN, "delete an evaluator that is in production")
     if waiting := stacking.downstream(judge):
-        raise Conflict(f"The filter of “{waiting[0].judge}” names this evaluator. Change that first.")
+        raise Conflict(f"“{waiting[0].judge}” uses this evaluator's results. Change that first.")
     actor.record("judge.delete", f"Deleted “{judge}”")
     judge.delete()
 

@@ -2,7 +2,8 @@ import pytest
 
 from evaluations.live import arrivals, health, jobs, services
 from evaluations.live.models import Wait
-from judges.services import releases
+from judges.services import releases, versions
+from judgeweb.errors import Conflict
 from tests.support.live_fixtures import labels, work_off
 
 GATED = "eval.gate.label = 'ok'"
@@ -21,6 +22,33 @@ def test_a_chain_of_judges_each_waits_for_the_one_before(make_live, make_spans):
     ]
     assert not Wait.objects.exists()
     assert (health.of(second).seen, health.of(second).matched) == (3, 2)
+
+
+ECHO = """
+class Evaluator:
+    def evaluate(self, span):
+        return span.field("%s")  # Neither eval.gone.label nor its own eval.a-reader.label is waited for.
+"""
+
+
+@pytest.mark.parametrize("scope", ["span", "trace"])
+def test_a_judge_that_reads_a_result_waits_for_it(make_live, make_spans, admin, scope):
+    field = f"{'trace_' * (scope == 'trace')}eval.Тон v1.2.label"
+    check = {"check": "exact_match", "field": f"attributes.{field}", "value": "flagged"}
+    readers = [make_live("a-reader", source=ECHO % field), make_live("a-template", config={"expression": check})]
+    gate = make_live("Тон v1.2", scope=scope)
+    make_spans("Hooli", "Hi")
+    work_off()
+    work_off(seconds=3)
+    assert [labels(reader) for reader in readers] == [["flagged", "ok"]] * 2
+    with pytest.raises(Conflict, match="uses this evaluator's results"):
+        versions.delete_judge(actor=admin, judge=gate.judge)
+
+
+def test_a_run_of_a_judge_that_reads_a_result_runs_that_judge_first(make_judge, make_spans, run_all):
+    make_spans("Hooli")
+    make_judge("gate")
+    assert run_all(make_judge("a-reader", source=ECHO % "eval.gate.label")).labels == {"flagged": 1}
 
 
 def test_a_negated_filter_is_not_tested_before_the_result_is_there(make_live, make_spans):

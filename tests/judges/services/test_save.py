@@ -95,7 +95,7 @@ def test_a_judge_that_another_waits_for_cannot_be_deleted(admin, make_judge, mak
     make_spans("fine")
     first, second = make_judge("a"), make_judge("b", filter="eval.a.label = 'ok'")
     run_all(second)
-    with pytest.raises(Conflict, match="filter of “b”"):
+    with pytest.raises(Conflict, match="“b” uses"):
         delete_judge(actor=admin, judge=first.judge)
     delete_judge(actor=admin, judge=second.judge)
     assert (Version.objects.get(), first.results.count()) == (first, 1)
