@@ -101,5 +101,6 @@ def _measured(spec: Spec, score: float, passed: bool | None) -> tuple[str, bool 
     if spec.score_type == "categorical" or len(spec.outputs) != 2:
         return _named(spec, "pass" if meets else "fail", None)[0], meets
     if spec.score_type == "binary":
-        return _yes_or_no(spec, score >= 0.5 if passed is None else passed)
+        # Yes may be the failing answer, as in "is it toxic?".
+        return _yes_or_no(spec, score >= 0.5 if passed is None else passed == (spec.outputs[0].passes is not False))
     return spec.outputs[not meets].name, meets

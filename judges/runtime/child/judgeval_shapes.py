@@ -92,7 +92,7 @@ def _read(scorer: Any, returned: Any) -> EvaluationResult:
         scorer.score = returned
     passed = scorer._success_check()
     if scorer.strict_mode:
-        passed = scorer.score >= 1 and passed is not False
+        passed = scorer.score >= 1 and (passed is None or passed)
     metadata = dict(scorer.additional_metadata) if scorer.additional_metadata else {}
     if scorer.score_breakdown:
         metadata["score_breakdown"] = scorer.score_breakdown

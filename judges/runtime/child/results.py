@@ -35,6 +35,9 @@ def scored(index: int, result: Any) -> Row:
         score = float(score)
         if not -_INFINITY < score < _INFINITY:
             raise Refusal(f"The score is {score}, which is not a finite number.")
+    # These are all true to Python, whatever they would have said.
+    if passed and passed is not True and (isinstance(passed, str) or callable(passed) or hasattr(passed, "__await__")):
+        raise Refusal(f"Whether it passed must be True or False, not {passed!r:.100}.")
     return (
         index,
         SCORED,

@@ -78,6 +78,13 @@ def test_plain_values_are_results_too(evaluator, run, returned, expected):
     assert (outcome.label, outcome.score, outcome.explanation) == expected
 
 
+def test_what_is_only_truthy_by_accident_is_not_a_pass(evaluator, run):
+    spec = evaluator("return EvaluationResult(score=1, passed=eval(span.output))", head="async def later(): ...")
+    outcomes = run(spec, "'false'", "later", "later()", "'' and True", "1")
+    assert [outcome.passed for outcome in outcomes] == [None, None, None, False, True]
+    assert outcomes[0].explanation == "Whether it passed must be True or False, not 'false'."
+
+
 def test_a_trace_has_spans_a_root_and_turns(evaluator, run):
     body = "return str([[s.name for s in span.spans], span.root.name, span.turns[0].input, span.turns[0]['output']])"
     trace = {"name": "agent", "spans": [{"name": "agent"}, {"name": "tool"}], "turns": [{"input": "q", "output": "a"}]}

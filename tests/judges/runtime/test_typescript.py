@@ -143,3 +143,9 @@ def test_without_deno_the_message_says_how_to_get_it(run, monkeypatch):
     deno.binary.cache_clear()
     with pytest.raises(Halt, match="pip install deno"):
         run(Spec("custom", "numeric", code.from_source("export class NoDeno {}"), ()), "")
+
+
+def test_success_that_is_only_truthy_by_accident_is_not_a_pass(run):
+    source = "export class A { scoreExample(e) { return { score: 1, success: eval(e.actualOutput) }; } }"
+    outcomes = run(Spec("custom", "numeric", code.from_source(source), ()), "'false'", "Promise.resolve(false)", "true")
+    assert [outcome.passed for outcome in outcomes] == [None, None, True]

@@ -17,6 +17,8 @@ LABELS = Spec("custom", "categorical", {}, (Output("Polite", True), Output("Rude
         (BINARY, {"label": True}, ("toxic", 1, False)),
         (BINARY, {"label": False}, ("clean", 0, True)),
         (BINARY, {"score": 1}, ("toxic", 1, False)),
+        (BINARY, {"score": 1, "passed": False}, ("toxic", 1, False)),
+        (BINARY, {"passed": True}, ("clean", 1, True)),
         (NUMERIC, {"score": 0.7}, ("good", 0.7, True)),
         (NUMERIC, {"score": 0}, ("bad", 0, False)),
         (LOWER, {"score": 0.9}, ("bad", 0.9, False)),

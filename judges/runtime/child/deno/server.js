@@ -121,6 +121,9 @@ function scored(data) {
   if (json.length > limits.METADATA_CHARS) {
     throw new Refusal(`The result's metadata is over the limit of ${limits.METADATA_CHARS.toLocaleString("en")} characters.`);
   }
+  if (data.success && typeof data.success !== "boolean" && typeof data.success !== "number") {
+    throw new Refusal(`success must be true or false, not of the type ${typeof data.success}.`);
+  }
   const passed = data.success == null ? null : Boolean(data.success);
   return [SCORED, null, score, passed, capped(data.reason ?? ""), json];
 }
