@@ -15,6 +15,7 @@ from evaluations.live.lineup import Lineup, current
 from evaluations.live.models import SentExample
 from evaluations.relatives import pairs, related
 from evaluations.traces.models import Span
+from judges.filters import syntax
 from judges.models import Version
 from judgeweb.sql import run
 from judgeweb.storable import clean
@@ -41,26 +42,33 @@ class _Request(msgspec.Struct):
 def step(project_id: int) -> bool:
     """Take a batch of the project's arrivals, and of its waits that are over. True if it left some."""
     routing.lock(project_id)
-    span_ids, times = _take(project_id)
-    backlog = len(span_ids) >= SPANS_AT_ONCE or len(times) >= ARRIVALS_AT_ONCE
-    lineup = current(project_id) if span_ids else None
+    taken, times = _take(project_id)
+    backlog = sum(map(len, taken.values())) >= SPANS_AT_ONCE or len(times) >= ARRIVALS_AT_ONCE
+    lineup = current(project_id) if taken else None
     if lineup and lineup.versions:
-        _offer(lineup, set(span_ids), min(times))
+        if new := set(taken.pop("", ())):
+            _offer(lineup, new, min(times))
+        for field, span_ids in taken.items():
+            _offer_again(lineup, field, set(span_ids) - new, min(times))
     if due := routing.due_waits(project_id, max(times) if backlog else None):
         routing.settle(lineup or current(project_id), due)
     return backlog or len(due) == routing.SETTLE_AT_ONCE
 
 
-def _take(project_id: int) -> tuple[list[int], list[datetime]]:
+def _take(project_id: int) -> tuple[dict[str, list[int]], list[datetime]]:
+    """Span ids by the field that they gained, the new ones under "", and the time of each arrival."""
     statement = """
         WITH oldest AS (
             SELECT id, cardinality(span_ids) AS size FROM traces_arrival WHERE project_id = %s ORDER BY id LIMIT %s
         ), counted AS (SELECT id, sum(size) OVER (ORDER BY id) - size AS before FROM oldest)
         DELETE FROM traces_arrival WHERE id = ANY(ARRAY(SELECT id FROM counted WHERE before < %s))
-        RETURNING span_ids, created_at
+        RETURNING gained, span_ids, created_at
     """
     arrivals = run(statement, project_id, ARRIVALS_AT_ONCE, SPANS_AT_ONCE)
-    return [pk for span_ids, _ in arrivals for pk in span_ids], [moment for _, moment in arrivals]
+    taken: dict[str, list[int]] = defaultdict(list)
+    for gained, span_ids, _ in arrivals:
+        taken[gained] += span_ids
+    return taken, [moment for _, _, moment in arrivals]
 
 
 def _offer(lineup: Lineup, span_ids: set[int], since: datetime) -> None:
@@ -78,6 +86,14 @@ def _offer(lineup: Lineup, span_ids: set[int], since: datetime) -> None:
         routing.offer(
             version, units(version.scope) if continuous else asked, since, traces=traces, asked=not continuous
         )
+
+
+def _offer_again(lineup: Lineup, field: str, span_ids: set[int], since: datetime) -> None:
+    """A tag, or the session that a late root brings, can make a filter match what it passed over."""
+    for version in lineup.versions.values():
+        filters_on_it = any(test.field == syntax.Column(field) for test in syntax.tests(*version.conditions))
+        if span_ids and filters_on_it and lineup.is_continuous(version) and not version.judge.paused:
+            routing.offer(version, related("span", span_ids, version.scope), since)
 
 
 def _requests(span_ids: Collection[int]) -> dict[str, dict[int, dict[str, Any]]]:

@@ -127,7 +127,7 @@ class _Explainer:
         return "not_live", f"This {scope} was imported as history, did not match when it arrived, or was discarded."
 
     def _undispatched(self, scope: str, unit: TracedUnit) -> bool:
-        arrivals = Arrival.objects.filter(project=self.lineup.project_id)
+        arrivals = Arrival.objects.filter(project=self.lineup.project_id, gained="")
         return arrivals.exists() and arrivals.filter(span_ids__overlap=[*related(scope, [unit.pk], "span")]).exists()
 
     @cached_property

@@ -103,14 +103,21 @@ def ingest(*, project: Project, records: Iterable[SpanRecord], live: bool = True
             deliveries = [delivery for delivery in deliveries if delivery.spans]
         finished = _write_spans(project, deliveries)
         # Sessions come last because many deliveries may share one, and its lock is held until the commit.
-        _join_sessions(project, deliveries, session_ids)
-        if live and finished and sql.announce(project.pk, finished):
-            ring("evaluations.live.tasks.dispatch", project.pk)
+        heirs = _join_sessions(project, deliveries, session_ids)
+        if live:
+            announce(project, finished)
+            announce(project, heirs, gained="session_id")
         written = sum(len(delivery.spans) for delivery in deliveries)
         replaced = sum(len(delivery.replacing) for delivery in deliveries)
         done = Ingested(written - replaced, replaced, len(records) - written)
         Intake.objects.create(project=project, **vars(done))
     return done
+
+
+def announce(project: Project, span_ids: list[int], gained: str = "") -> None:
+    """Tell live scoring of new spans, or of a field that earlier ones have `gained`."""
+    if span_ids and sql.announce(project.pk, span_ids, gained):
+        ring("evaluations.live.tasks.dispatch", project.pk)
 
 
 def completeness(span: SpanRecord | Span) -> tuple[Any, ...]:
@@ -180,7 +187,8 @@ def _write_spans(project: Project, deliveries: list[Delivery]) -> list[int]:
     return finished
 
 
-def _join_sessions(project: Project, deliveries: list[Delivery], expected_ids: dict[str, int]) -> None:
+def _join_sessions(project: Project, deliveries: list[Delivery], expected_ids: dict[str, int]) -> list[int]:
+    """Returns the ids of the earlier spans whose session changed."""
     moved = [delivery for delivery in deliveries if delivery.session != delivery.old_session]
     late = [delivery for delivery in moved if delivery.existed]
     # A trace that joins a session late brings along the times of the spans that it already had.
@@ -208,16 +216,18 @@ def _join_sessions(project: Project, deliveries: list[Delivery], expected_ids: d
             if each.session and ids[each.session] != each.summary.in_session_id
         }
     )
-    if late:
-        _hand_down_sessions(late)
-        Session.objects.filter(pk__in=ids.values(), trace_count=0).delete()
+    if not late:
+        return []
+    heirs = _hand_down_sessions(late)
+    Session.objects.filter(pk__in=ids.values(), trace_count=0).delete()
+    return heirs
 
 
-def _hand_down_sessions(deliveries: list[Delivery]) -> None:
+def _hand_down_sessions(deliveries: list[Delivery]) -> list[int]:
     """Give a trace's session to its earlier spans that named none. Their content is the same, so results stand."""
     for delivery in deliveries:
         if delivery.old_session:
             earlier = Span.objects.filter(in_trace=delivery.pk, session_id=delivery.old_session).only("attributes")
             heirs = [span.pk for span in earlier if dialects.read(span.attributes).session_id is None]
             Span.objects.filter(pk__in=heirs).update(session_id=None)
-    sql.hand_down_sessions({delivery.pk: delivery.session for delivery in deliveries})
+    return sql.hand_down_sessions({delivery.pk: delivery.session for delivery in deliveries})

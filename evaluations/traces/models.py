@@ -108,4 +108,5 @@ class Arrival(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, db_constraint=False, db_index=False, related_name="+")
     span_ids = ArrayField(models.BigIntegerField())
+    gained = models.TextField(db_default="", help_text="For spans that came earlier, the field that is new on them.")
     created_at = models.DateTimeField(db_default=Now())

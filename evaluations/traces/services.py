@@ -2,7 +2,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from evaluations.keeping import keep_project
-from evaluations.traces.models import Trace, sample_of
+from evaluations.traces.ingest import announce
+from evaluations.traces.models import Span, Trace, sample_of
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role
 from judgeweb.errors import Invalid
@@ -21,6 +22,9 @@ def tag_trace(*, actor: Actor, trace_id: str, tags: list[str]) -> Trace:
         trace_id=trace_id,
         defaults={"start_time": now, "end_time": now, "sample": sample_of(trace_id), "tags": []},
     )
+    if not set(tags) <= set(trace.tags):
+        spans = Span.objects.filter(in_trace=trace, finished=True).values_list("pk", flat=True)
+        announce(actor.project, list(spans), gained="tags")
     trace.tags = list(dict.fromkeys([*trace.tags, *tags]))
     if len(trace.tags) > MAX_TAGS:
         raise Invalid(f"A trace can have at most {MAX_TAGS} tags.", field="tags")

@@ -123,12 +123,13 @@ def move_traces(moves: dict[int, int]) -> None:
         run(statement, _json(moves), id_array(moves))
 
 
-def hand_down_sessions(sessions: dict[int, str | None]) -> None:
+def hand_down_sessions(sessions: dict[int, str | None]) -> list[int]:
+    """Returns the ids of the finished spans that got one."""
     statement = """
         UPDATE traces_span SET session_id = %s::jsonb ->> in_trace_id::text
-        WHERE in_trace_id = ANY(%s::bigint[]) AND session_id IS NULL
+        WHERE in_trace_id = ANY(%s::bigint[]) AND session_id IS NULL RETURNING id, finished
     """
-    run(statement, _json(sessions), id_array(sessions))
+    return [pk for pk, finished in run(statement, _json(sessions), id_array(sessions)) if finished]
 
 
 def stored_spans(traces_and_span_ids: Sequence[tuple[int, str]]) -> Iterable[Span]:
@@ -145,13 +146,13 @@ def delete_spans(ids: list[int]) -> None:
     run("DELETE FROM traces_span WHERE id = ANY(%s::bigint[])", id_array(ids))
 
 
-def announce(project: int, span_ids: list[int]) -> bool:
+def announce(project: int, span_ids: list[int], gained: str = "") -> bool:
     """Returns whether the project has a judge. If not, nothing waits for these, and the next sweep can take them."""
     statement = """
-        INSERT INTO traces_arrival (project_id, span_ids) VALUES (%s, %s)
+        INSERT INTO traces_arrival (project_id, span_ids, gained) VALUES (%s, %s, %s)
         RETURNING EXISTS (SELECT FROM judges_judge WHERE project_id = traces_arrival.project_id)
     """
-    return run(statement, project, id_array(span_ids))[0][0]
+    return run(statement, project, id_array(span_ids), gained)[0][0]
 
 
 def take_ids(count: int) -> list[int]:

@@ -1,6 +1,9 @@
 from datetime import timedelta
 
-from evaluations.live import timing
+import pytest
+
+from evaluations.live import health, timing
+from evaluations.traces.services import tag_trace
 from tests.fixtures import NOON
 from tests.support.live_fixtures import labels, work_off
 
@@ -95,3 +98,26 @@ def test_many_sessions_at_once_each_get_their_outcome(make_live, make_spans):
     make_spans(*(turn(f"chat-{number}") for number in range(120)))
     work_off(minutes=6)
     assert labels(version) == ["ok"] * 120
+
+
+@pytest.mark.parametrize("scope", ["span", "trace", "session"])
+def test_a_late_tag_reaches_the_judges_that_filter_on_tags(make_live, make_spans, admin, scope):
+    [span] = make_spans({"output.value": "Hooli", "session.id": "s"})
+    tagged = make_live("tagged", scope=scope, filter="tags = 'disliked'")
+    work_off(minutes=10)
+    other = make_live("other", scope=scope)
+    assert labels(tagged) == []
+    for _ in range(2):
+        tag_trace(actor=admin, trace_id=span.trace_id, tags=["disliked"])
+        work_off(minutes=10)
+    assert (labels(tagged), labels(other), health.of(tagged).matched) == (["flagged"], [], 1)
+
+
+def test_the_session_of_a_late_root_reaches_the_judges_that_filter_on_it(make_live, make_spans):
+    version, trace, root = make_live(filter="session_id = 's' AND output = 'Hooli'"), "a" * 32, "b" * 16
+    other = make_live("other")
+    make_spans({"output.value": "Hooli", "trace_id": trace, "parent_id": root})
+    work_off()
+    make_spans({"output.value": "Hi", "trace_id": trace, "span_id": root, "session.id": "s"})
+    work_off()
+    assert (labels(version), health.of(other).seen) == (["flagged"], 2)

@@ -17,7 +17,7 @@ def everything():
 
 
 def arrived():
-    return [arrival.span_ids for arrival in Arrival.objects.order_by("pk")]
+    return [arrival.span_ids for arrival in Arrival.objects.filter(gained="").order_by("pk")]
 
 
 def test_a_resend_changes_nothing(api):
