@@ -47,7 +47,19 @@ class Evidence:
 
     @cached_property
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys(_broken_dependants(self.candidate)))
+        dropped = [f"{self._dropped}. They are left out of its agreement."] if self._dropped else []
+        return [*dict.fromkeys(_broken_dependants(self.candidate)), *dropped]
+
+    @cached_property
+    def _dropped(self) -> str:
+        """What a narrower filter or another scope leaves out, if anything."""
+        cases = self.before.cases if self.before else {}
+        count = sum(case.is_right and pk not in self.after.opinions for pk, case in cases.items())
+        return (
+            f"{self.candidate} does not take {count:,} of the labelled units that production gets right"
+            if count
+            else ""
+        )
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -74,6 +86,8 @@ class Evidence:
             return False, _unscored(self.after if self.after.unscored else self.before)
         if not self.gain.n:
             return False, "there is no labelled case that both have judged"
+        if self._dropped:
+            return False, self._dropped
         return not self.gain.broken, f"{len(self.gain.broken):,} of {self.gain.n:,} went wrong"
 
     def _errs_little(self, maximum: float) -> tuple[bool, str]:

@@ -114,6 +114,16 @@ def test_a_label_that_others_depend_on_is_warned_of(make_judge, make_version):
     assert Evidence(renamed).warnings == ["“after” filters on “ok”, which 0.1 lacks."]
 
 
+def test_leaving_labelled_units_out_is_not_getting_them_right(api, admin, labelled, candidate, make_version):
+    narrower = make_version(candidate.judge.production, filter="output != 'Hooli'")
+    gather(admin, narrower)
+    assert api.put(f"judges/{candidate.judge_id}/gates", {"no_regressions": True}).status_code == 200
+    finding = "0.2 does not take 2 of the labelled units that production gets right"
+    assert Evidence(narrower).warnings == [f"{finding}. They are left out of its agreement."]
+    with pytest.raises(Conflict, match=finding):
+        releases.promote(actor=admin, version=narrower)
+
+
 def test_a_request_waits_on_the_home_page_until_it_is_promoted(admin, developer, candidate):
     url = f"/p/support-bot/evaluators/{candidate.judge_id}/promote/?version=0.1"
     signed_in(developer).post(url, {"reason": "Catches Globex"})
