@@ -15,6 +15,11 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (!invalid) dialog.scrollTop = 0;
 });
 
+// What arrives later, above a field that is in error, must not push the error out of sight.
+dialog.addEventListener("htmx:afterSettle", () => {
+  dialog.querySelector("[aria-invalid=true]:focus")?.closest(".field")?.scrollIntoView({ block: "nearest" });
+});
+
 // A dialog may have shown a secret.
 dialog.addEventListener("close", () => dialog.open || htmx.swap(dialog, "", { swapStyle: "innerHTML" }));
 
