@@ -15,7 +15,7 @@ from judgeweb.accounts.access import PageRequest, page
 from judgeweb.accounts.models import Role
 from judgeweb.work import workers_alive
 
-UNFOLDED = 3
+UNFOLDED = 2
 
 
 @page(Role.VIEWER)

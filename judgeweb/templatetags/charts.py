@@ -25,10 +25,12 @@ def sparkline(values: Sequence[float | None], label: str = "Trend", low: float =
     # "h0" gives a lone point a round cap to be seen by.
     line = "M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in points) + "h0"
     return format_html(
-        '<svg class="sparkline" viewBox="0 0 {} {}" role="img" aria-label="{}"><path d="{}"/></svg>',
+        '<svg class="sparkline" viewBox="0 0 {} {}" role="img" aria-label="{}">'
+        '<path class="area" d="{}"/><path d="{}"/></svg>',
         SPARK_WIDTH,
         SPARK_HEIGHT,
         label,
+        f"{line}V{SPARK_HEIGHT}H{points[0][0]:.1f}z",
         line,
     )
 

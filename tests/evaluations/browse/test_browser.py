@@ -113,7 +113,7 @@ def test_ten_evaluators_fit_without_scrolling(site, stack, page):
     assert page.locator(".table-wrap").evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
-def test_a_phone_shows_each_verdict_without_scrolling_sideways(site, stack, page):
+def test_a_phone_shows_each_verdict_without_scrolling_sideways_and_filters_by_one(site, stack, page):
     stack.python(TEN_JUDGES, pk=site.id)
     page.set_viewport_size({"width": 390, "height": 900})
     page.reload()
@@ -121,6 +121,10 @@ def test_a_phone_shows_each_verdict_without_scrolling_sideways(site, stack, page
     expect(chips).to_have_count(10)
     for chip in chips.all():
         expect(chip).to_be_in_viewport(ratio=1)
+
+    page.locator("th.judged summary").last.click()
+    page.get_by_role("link", name="Show failing").click()
+    expect(page.locator("#search [name=filter]")).to_have_value(re.compile(r"passed = false$"))
 
 
 def test_megabytes_of_text_can_be_shown_whole(site, stack, page):
