@@ -52,7 +52,7 @@ def rank_correlation(pairs: Sequence[tuple[float, float]]) -> Estimate | None:
     if len(pairs) < 4:
         return Estimate(rho, -1, 1)
     centre, reach = atanh(max(min(rho, 1 - 1e-12), 1e-12 - 1)), Z * sqrt((1 + rho**2 / 2) / (len(pairs) - 3))
-    return Estimate(rho, tanh(centre - reach), tanh(centre + reach))
+    return Estimate(rho, min(tanh(centre - reach), rho), max(tanh(centre + reach), rho))
 
 
 def sign_test(wins: int, losses: int) -> float:

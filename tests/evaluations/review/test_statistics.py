@@ -36,3 +36,9 @@ def test_what_the_data_cannot_say_is_none():
 
 def test_a_perfect_score_on_few_labels_is_not_certain():
     assert statistics.kappa([("a", "a"), ("b", "b")] * 10).low < 0.7
+
+
+def test_the_interval_of_a_perfect_rank_correlation_holds_it():
+    for sign in (1, -1):
+        found = statistics.rank_correlation([(n, sign * n) for n in range(40)])
+        assert found.low <= found.value <= found.high
