@@ -25,6 +25,12 @@ class SelectionSerializer(serializers.Serializer):
     start = serializers.DateTimeField(required=False, help_text="Only spans that started at or after this.")
     end = serializers.DateTimeField(required=False, help_text="Only spans that started before this.")
 
+    def validate(self, attrs: dict) -> dict:
+        # A misspelt `filter` would otherwise give every span.
+        if unknown := self.initial_data.keys() - self.fields.keys():
+            raise serializers.ValidationError({min(unknown): f"Unknown parameter. Use {', '.join(self.fields)}."})
+        return attrs
+
 
 class PageQuerySerializer(SelectionSerializer):
     limit = serializers.IntegerField(default=100, min_value=1, max_value=1000)

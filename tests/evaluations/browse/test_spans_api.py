@@ -78,6 +78,7 @@ def test_the_range_includes_its_start_and_not_its_end(api, make_spans):
         ({"cursor": f"{'9' * 18}_1"}, "cursor"),
         ({"filter": "kind = 'LLM' AND"}, "column 17"),
         ({"start": "soon"}, "start"),
+        ({"fliter": "kind = 'LLM'"}, "fliter: Unknown parameter"),
     ],
 )
 def test_bad_input_is_named(api, query, named):
