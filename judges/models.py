@@ -191,13 +191,21 @@ class Version(models.Model):
     @cached_property
     def reads_results_of(self) -> set[str]:
         """The judges that its checks, code or prompt name in a field. A comment can add one that does not exist."""
-        return {*fields.judges_named(self.config)} - {self.judge.name}
+        return {name for name, _ in fields.results_named(self.config)} - {self.judge.name}
 
     @property
     def filters_on(self) -> set[str]:
         """The judges that its filters name."""
-        nodes = (*self.conditions, syntax.parse(self.span_filter))
-        return {verdict.judge for node in nodes for verdict in syntax.verdicts(node) if not verdict.version}
+        return {verdict.judge for verdict in self._verdicts if not verdict.version}
+
+    def scopes_asked_of(self, judge: str) -> set[str]:
+        """The scopes at which its filters and fields look for that judge's results."""
+        named = [*((verdict.judge, verdict.scope) for verdict in self._verdicts), *fields.results_named(self.config)]
+        return {scope for name, scope in named if name == judge}
+
+    @property
+    def _verdicts(self) -> list[syntax.Verdict]:
+        return syntax.verdicts(*self.conditions, syntax.parse(self.span_filter))
 
     @cached_property
     def spec(self) -> Spec:

@@ -48,7 +48,7 @@ class Evidence:
     @cached_property
     def warnings(self) -> list[str]:
         dropped = [f"{self._dropped}. They are left out of its agreement."] if self._dropped else []
-        return [*dict.fromkeys(_broken_dependants(self.candidate)), *dropped]
+        return [*stacking.mismatches(self.candidate), *dict.fromkeys(_broken_dependants(self.candidate)), *dropped]
 
     @cached_property
     def _dropped(self) -> str:
@@ -135,9 +135,7 @@ def _broken_dependants(candidate: Version) -> Iterator[str]:
         for test in syntax.tests(*dependant.conditions, syntax.parse(dependant.span_filter)):
             if not isinstance(test.field, syntax.Verdict) or test.field.judge != candidate.judge.name:
                 continue
-            if test.field.scope != candidate.scope:
-                yield f"“{dependant.judge}” needs verdicts on {test.field.scope}s, not on {candidate.scope}s."
-            elif test.field.part == "label" and test.operator == "=":
+            if test.field.part == "label" and test.operator == "=":
                 for label in test.values:
                     if label.casefold() not in labels:
                         yield f"“{dependant.judge}” filters on “{label}”, which {candidate} lacks."

@@ -87,13 +87,15 @@ def reads(path: str) -> frozenset[str] | None:
     return frozenset(".".join(parts[:end]) for end in range(2, len(parts) + 1))
 
 
-def judges_named(config: Any) -> Iterator[str]:
-    """The `tone` of each `eval.tone.label` and the like, in any text of a config."""
+def results_named(config: Any) -> Iterator[tuple[str, str]]:
+    """The judge and the scope of each `eval.tone.label`, `trace_eval.tone.score` and the like, in a config's texts."""
     if isinstance(config, str):
-        yield from re.findall(_RESULT_FIELD, config)
+        for found in re.finditer(_RESULT_FIELD, config):
+            scopes = (scope for scope in ("trace", "session") if config.endswith(f"{scope}_", 0, found.start()))
+            yield found[1], next(scopes, "span")
     elif isinstance(config, dict | list):
         for part in config.values() if isinstance(config, dict) else config:
-            yield from judges_named(part)
+            yield from results_named(part)
 
 
 def as_text(value: Any) -> str:

@@ -93,6 +93,8 @@ def set_shadow(*, actor: Actor, judge: Judge, version: Version | None) -> None:
         raise Conflict(f"Version {version} is in production already.")
     if version is not None and version.pk in judge.lineage:
         raise Conflict(f"Spans show the results of {version}, which was in production. Save it as a new version first.")
+    if version is not None:
+        stacking.check(version)
     judge.shadow = version
     judge.save(update_fields=["shadow"])
     actor.record("judge.shadow", f"Shadowing “{judge}” {version}" if version else f"Stopped shadowing “{judge}”")
@@ -116,6 +118,8 @@ def _expect(judge: Judge, expected: Number | None) -> None:
 
 
 def _move(actor: Actor, judge: Judge, version: Version, **record: Any) -> Promotion:
+    if mismatch := next(stacking.mismatches(version), None):
+        raise Conflict(f"Version {version} cannot go into production. {mismatch}")
     promotion = judge.promotions.create(before=judge.production, after=version, actor=actor.name, **record)
     judge.production, judge.promoted_at = version, promotion.created_at
     judge.lineage = [version.pk, *(pk for pk in judge.lineage if pk != version.pk)]

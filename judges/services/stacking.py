@@ -1,5 +1,7 @@
 """Judges whose filters or fields name other judges' results."""
 
+from collections.abc import Iterator
+
 from judges.filters import syntax
 from judges.models import Judge, Version
 from judgeweb.accounts.models import Project
@@ -37,3 +39,23 @@ def check(version: Version) -> None:
                 raise Invalid(f"These evaluators would wait for each other in a cycle: {cycle}.", field="filter")
             seen.add(name)
             paths.append([*path, name])
+
+
+def mismatches(version: Version) -> Iterator[str]:
+    """With this version in production, who would look for results that never come: it, or those stacked on it."""
+    own, others = version.judge.name, current_versions(version.judge.project)
+    for name in sorted(version.upstream):
+        if name in others and others[name].scope not in version.scopes_asked_of(name):
+            scope = others[name].scope
+            yield f"“{name}” judges {scope}s, so write {syntax.verdict_field(scope, name, 'label')} or the like."
+        elif name not in others and name in version.filters_on:
+            yield f"Its filter names “{name}”, which has been deleted. Promote a version that does without it."
+    if (before := version.judge.production) is None or before.scope == version.scope:
+        return
+    for other in others.values():
+        if other.is_production and own in other.upstream and version.scope not in other.scopes_asked_of(own):
+            old, new = (syntax.verdict_field(each.scope, own, "label") for each in (before, version))
+            yield (
+                f"It judges {version.scope}s, and “{other.judge}” needs its verdicts on {before.scope}s. "
+                f"First promote a version of that which names both, as in {old} and {new}, or neither."
+            )

@@ -3,7 +3,7 @@ import pytest
 from evaluations.live import arrivals, health, jobs, services
 from evaluations.live.models import Wait
 from judges.services import releases, versions
-from judgeweb.errors import Conflict
+from judgeweb.errors import Conflict, Invalid
 from tests.support.live_fixtures import labels, work_off
 
 GATED = "eval.gate.label = 'ok'"
@@ -145,3 +145,42 @@ def test_a_slow_judge_holds_up_only_those_stacked_on_it(make_live, make_spans, p
     for version in (stacked, free):
         jobs.step(project.pk, version.pk, False)
     assert (labels(stacked), labels(free), health.of(stacked).waiting) == ([], ["ok"], 1)
+
+
+@pytest.mark.parametrize("asks", [{"filter": GATED}, {"source": ECHO % "eval.gate.label"}])
+def test_no_move_of_production_strands_a_stacked_judge(make_live, make_version, admin, asks):
+    of_traces = make_live("gate", scope="trace")
+    with pytest.raises(Conflict, match=r"“gate” judges traces, so write trace_eval\.gate\.label"):
+        make_live("stacked", **asks)
+    of_spans = make_version(of_traces, scope="span", promote=True)
+    make_live("stacked", **asks)
+    for move in (
+        lambda: releases.rollback(actor=admin, judge=of_spans.judge),
+        lambda: releases.promote(actor=admin, version=of_traces, override=True, reason="Now"),
+        lambda: make_version(of_spans, scope="session", promote=True),
+    ):
+        with pytest.raises(Conflict, match="“stacked” needs its verdicts on spans"):
+            move()
+    of_spans.judge.refresh_from_db()
+    assert of_spans.is_production
+
+
+def test_the_scope_can_change_once_the_stacked_judge_names_both(make_live, make_version, make_spans, admin):
+    gate, stacked = make_live("gate"), make_live("stacked", filter=GATED)
+    of_traces = make_version(gate, scope="trace")
+    stacked = make_version(stacked, filter=f"{GATED} OR trace_{GATED}", promote=True)
+    releases.promote(actor=admin, version=of_traces)
+    make_spans("Hooli", "Hi")
+    work_off(seconds=3)
+    assert labels(stacked) == ["ok"]
+
+
+def test_a_version_that_names_a_deleted_judge_cannot_come_back(make_live, make_version, admin):
+    gate, stacked = make_live("gate"), make_live("stacked", filter=GATED)
+    draft = make_version(stacked)
+    make_version(stacked, filter="", promote=True)
+    versions.delete_judge(actor=admin, judge=gate.judge)
+    with pytest.raises(Conflict, match="names “gate”, which has been deleted"):
+        releases.rollback(actor=admin, judge=stacked.judge)
+    with pytest.raises(Invalid, match="no evaluator “gate”"):
+        releases.set_shadow(actor=admin, judge=stacked.judge, version=draft)
