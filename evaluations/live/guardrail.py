@@ -60,6 +60,9 @@ def _check(name: str, uids: dict[str, UUID | None], span: Unit) -> Checked:
         reason = f"“{name}” has no production version." if name in uids else f"There is no evaluator “{name}”."
         return Checked(name, None, Outcome("failed", explanation=reason))
     version = stored_version(uid)
+    if (read := version.reads_results_of) and (others := _production(version.judge.project_id, [*read])):
+        reason = f"It reads the result of “{min(others)}”, and a span that is only being checked has no results."
+        return Checked(name, version, Outcome("failed", explanation=reason))
     try:
         [outcome] = scoring.score(version, [span if version.scope == "span" else units.group([[span]])])
     except (Halt, Refused) as error:

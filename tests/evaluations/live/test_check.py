@@ -5,6 +5,7 @@ from tests.fixtures import KEYWORD_SOURCE, ProjectClient
 from tests.judges.api.bodies import create
 
 CRASHING = "class Evaluator:\n    def evaluate(self, span):\n        return 1 / 0"
+READS = "        return span.attributes.get('eval.gate.label', 'ok')"
 
 
 def check(api, *judges, output="Hello"):
@@ -99,3 +100,12 @@ def test_another_projects_judge_is_unknown(make_judge, other_project):
 )
 def test_a_bad_body_is_refused(api, body):
     assert api.post("check", body).status_code == 422
+
+
+def test_a_judge_that_reads_a_result_does_not_pass_for_want_of_it(make_judge, api):
+    make_judge("gate")
+    make_judge("stacked", filter="eval.gate.label = 'flagged'", source=f"# As eval.gone.label did.\n{KEYWORD_SOURCE}")
+    make_judge("reader", source="class Evaluator:\n    def evaluate(self, span):\n" + READS)
+    stacked, reader = check(api, "stacked", "reader", output="Hooli").json()["results"]
+    assert (stacked["label"], reader["status"], reader["passed"]) == ("flagged", "failed", False)
+    assert "reads the result of “gate”" in reader["explanation"]
