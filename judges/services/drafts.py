@@ -117,9 +117,11 @@ def _check_outputs(draft: Version) -> None:
 
 
 def _check_scale(draft: Version) -> None:
-    """A threshold off an LLM judge's scale would pass every unit, or none."""
+    """A threshold off an LLM judge's scale would pass every unit, or none. Only a numeric one uses its scale."""
     if draft.judge.judge_type == JudgeType.PROMPT and draft.judge.score_type == ScoreType.NUMERIC:
         low, high = draft.config["min_score"], draft.config["max_score"]
+        if low >= high:
+            raise Invalid("The highest score must be above the lowest.", field="config")
         if not low <= draft.threshold <= high:
             raise Invalid(f"The threshold must be on the scale, from {low:g} to {high:g}.", field="threshold")
 

@@ -26,8 +26,6 @@ def validate(config: dict[str, Any]) -> dict[str, Any]:
         raise ValueError("The reasoning level must be lite, normal or high.")
     if not (_is_number(config["min_score"]) and _is_number(config["max_score"])):
         raise ValueError("The lowest and the highest score must be numbers.")
-    if config["min_score"] >= config["max_score"]:
-        raise ValueError("The highest score must be above the lowest.")
     if not (_is_number(temperature := config.get("temperature", 0)) and 0 <= temperature <= 2):
         raise ValueError("The temperature must be from 0 to 2.")
     if not (type(max_tokens := config.get("max_tokens", 1)) is int and 1 <= max_tokens <= MAX_TOKENS):

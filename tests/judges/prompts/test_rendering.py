@@ -102,7 +102,6 @@ def test_a_prompt_past_the_limit_fails_with_no_call():
         ({"prompt": " "}, "empty"),
         ({"prompt": "a\x00"}, "NUL"),
         ({"reasoning_level": "max"}, "lite, normal or high"),
-        ({"min_score": 5, "max_score": 1}, "above the lowest"),
         ({"temperature": float("nan")}, "0 to 2"),
         ({"max_tokens": 0}, "max_tokens"),
         ({"mapping": {"x": "outptu"}}, "Unknown field"),
