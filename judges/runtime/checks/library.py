@@ -16,25 +16,34 @@ from judges.runtime.child.turn import Skip
 
 
 def normalize(text: str, case_sensitive: bool) -> str:
-    """An accented letter can be spelt in two ways; make them the same."""
-    return unicodedata.normalize("NFC", text if case_sensitive else text.casefold())
+    """An accented letter can be spelt in two ways; make them the same. Turkish İ folds to an i with a second dot."""
+    return unicodedata.normalize("NFC", text if case_sensitive else text.casefold().replace("i\u0307", "i"))
 
 
 @cache
-def prepare(keywords: tuple, case_sensitive: bool, whole_word: bool) -> list:
-    prepared = []
-    for keyword in keywords:
-        needle = normalize(keyword, case_sensitive)
-        prepared.append((keyword, needle, rf"(?<!\w){re.escape(needle)}(?!\w)" if whole_word else None))
-    return prepared
+def as_word(pattern: str, flags: int = 0) -> re.Pattern:
+    """The pattern, where no letter of the same word touches it."""
+    # Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean: a word can end with no space after it.
+    unspaced = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uff66-\uff9f]"
+    # \w lacks accents and the vowel signs of Hebrew, Arabic and India's scripts.
+    letter = rf"(?!{unspaced})[\w\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff]"
+    # Inline flags are allowed only at the very start, and a verbose pattern may end in a comment.
+    body = re.sub(r"^(\(\?[aimsux]+\))+", "", pattern) + ("\n" if flags & re.VERBOSE else "")
+    return re.compile(rf"(?:(?<!{letter})|(?={unspaced}))(?:{body})(?:(?!{letter})|(?<={unspaced}))", flags)
+
+
+@cache
+def prepare(keywords: tuple, case_sensitive: bool) -> list:
+    return [(keyword, normalize(keyword, case_sensitive).replace("’", "'")) for keyword in keywords]
 
 
 def find_keywords(text: str, keywords: tuple, case_sensitive: bool, whole_word: bool) -> list:
-    text = normalize(text, case_sensitive)
+    # Models often write the apostrophe that keyboards lack.
+    text = normalize(text, case_sensitive).replace("’", "'")
     return [
         keyword
-        for keyword, needle, word in prepare(keywords, case_sensitive, whole_word)
-        if needle in text and (word is None or re.search(word, text))
+        for keyword, needle in prepare(keywords, case_sensitive)
+        if needle in text and (not whole_word or as_word(re.escape(needle)).search(text, text.find(needle)))
     ]
 
 
@@ -61,7 +70,9 @@ def exact_match(field: str, text: str, expected: str, case_sensitive: bool) -> t
     return False, f"{field} is {quote(text)}, not {quote(expected)}."
 
 
-def regex(field: str, text: str, pattern: re.Pattern) -> tuple:
+def regex(field: str, text: str, pattern: re.Pattern, whole_word: bool) -> tuple:
+    if whole_word:
+        pattern = as_word(pattern.pattern, pattern.flags)
     if match := pattern.search(text):
         return True, f"{field} matches at {quote(match.group())}."
     return False, f"{field} does not match the pattern."

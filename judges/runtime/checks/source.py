@@ -2,7 +2,6 @@
 
 import ast
 import json
-import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -82,7 +81,7 @@ def _arguments(node: Check, constants: dict[str, str]) -> list[str]:
             return [text, constant("EXPECTED", _literal(node["value"])), *options]
         case "regex":
             flags = "" if node["case_sensitive"] else ", re.IGNORECASE"
-            return [text, constant("PATTERN", f"re.compile({_literal(_pattern(node))}{flags})")]
+            return [text, constant("PATTERN", f"re.compile({_literal(node['pattern'])}{flags})"), options[-1]]
         case "json_schema":
             schema = json.loads(node["schema"]) if isinstance(node["schema"], str) else node["schema"]
             arguments = [pformat(schema, sort_dicts=False), "offline=True"]
@@ -92,16 +91,6 @@ def _arguments(node: Check, constants: dict[str, str]) -> list[str]:
         case "exists":
             return [f"span.has({field})"]
     return [text]
-
-
-def _pattern(node: Check) -> str:
-    if not node["whole_word"]:
-        return node["pattern"]
-    # Inline flags are allowed only at the very start, and a verbose pattern may end in a comment.
-    body = re.sub(r"^(\(\?[aimsux]+\))+", "", node["pattern"])
-    flags = node["pattern"].removesuffix(body)
-    end = "\n" if "x" in flags else ""
-    return rf"{flags}(?<!\w)(?:{body}{end})(?!\w)"
 
 
 def _literal(text: str) -> str:

@@ -33,6 +33,13 @@ CASES = [
         check("contains_any", keywords=["C++", "art"], whole_word=True, case_sensitive=True),
         [("in C++.", True), ("start", False), ("Art", False)],
     ),
+    (
+        check("contains_any", keywords=["Hooli", "退款", "คืนเงิน", "कम"], whole_word=True),
+        [(text, True) for text in ("我要退款。", "请用Hooli的", "Hooli는", "ขอคืนเงินครับ", "यह कम है।", "xhooli hooli")]
+        + [(text, False) for text in ("कमी", "किकम", "xHooli")],
+    ),
+    (check("regex", pattern="(?x) 退 款 # refund", whole_word=True), [("我要退款。", True)]),
+    (check("contains_any", keywords=["can't", "istanbul"]), [("I can’t", True), ("İSTANBUL", True)]),
     (check("contains_all", keywords=["a", "b"]), [("B A", True), ("a", False)]),
     (check("exact_match", value="Yes"), [("Yes", True), ("yes", False), ("Yes ", False)]),
     (
