@@ -1,5 +1,6 @@
 """A filter's tree, compiled to the ORM."""
 
+import re
 from functools import cached_property, reduce
 from operator import and_, or_
 from typing import Any
@@ -17,7 +18,7 @@ from django.db.models import (
     Value,
     lookups,
 )
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, Replace
 
 from evaluations.scoring.fetching import fetch
 from evaluations.scoring.models import Result, Status, Tally
@@ -161,20 +162,21 @@ def _version_ids(judge: Judge, verdict: Verdict, column: int) -> list[int]:
 
 def _attribute(test: Test, key: str) -> Q:
     text = _attribute_text(key)
+    number = Func(text, function="as_number", output_field=DecimalField())
     numbers = [value for value in test.values if type(value) in (int, float)]
-    words = [str(value).lower() if isinstance(value, bool) else value for value in test.values]
-    if numbers and len(numbers) == len(test.values):
-        return _compare(Func(text, function="as_number", output_field=DecimalField()), test, numbers)
-    return _compare(text, test, [str(word) for word in words])
+    words = [value if type(value) is str else str(value).lower() for value in test.values if type(value) in (str, bool)]
+    if not (numbers and words):
+        return _compare(number, test, numbers) if numbers else _compare(text, test, words)
+    if test.negated:
+        return _compare(text, test, words) & (_compare(number, test, numbers) | Q(lookups.IsNull(number, True)))
+    return _compare(text, test, words) | _compare(number, test, numbers)
 
 
 def _attribute_text(key: str) -> Any:
     """The value at a flat key, or else at a path inside an attribute that holds JSON, such as `metadata`."""
 
     def at(flat_key: str) -> Any:
-        sent = Func(
-            F("attributes"), Value(flat_key), template="(%(expressions)s)", arg_joiner=" ->> ", output_field=TextField()
-        )
+        sent = _joined(F("attributes"), " ->> ", _counted_from_the_end(flat_key))
         return Coalesce(sent, F(SUPPLIED_ATTRIBUTES[flat_key])) if flat_key in SUPPLIED_ATTRIBUTES else sent
 
     parts = key.split(".")
@@ -183,6 +185,20 @@ def _attribute_text(key: str) -> Any:
         for cut in range(min(len(parts) - 1, _MAX_KEY_PARTS), 0, -1)
     ]
     return Coalesce(at(key), *inside) if inside else at(key)
+
+
+def _counted_from_the_end(flat_key: str) -> Any:
+    """A list can be sent as numbered keys, so `messages.-1.content` may stand for `messages.3.content`."""
+    head, *rest = re.split(r"(?<=\.)-([1-9][0-9]{0,8})(?=\.|$)", flat_key, maxsplit=_MAX_KEY_PARTS)
+    key: Any = Value(head)
+    for back, tail in zip(rest[::2], rest[1::2], strict=True):
+        numbered = Func(F("attributes"), key, Value(int(back)), function="key_from_end", output_field=TextField())
+        key = _joined(numbered, " || ", Value(tail))
+    return key
+
+
+def _joined(left: Any, operator: str, right: Any) -> Func:
+    return Func(left, right, template="(%(expressions)s)", arg_joiner=operator, output_field=TextField())
 
 
 def _tags(test: Test) -> Q:
@@ -201,6 +217,9 @@ def _compare(field: Any, test: Test, values: Any) -> Q:
             found: Any = lookups.In(field, [Value(value) for value in values])
         case "contains":
             escaped = values[0].replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_")
+            if "Σ" in escaped.upper():
+                # It has two small forms, and ILIKE knows only one.
+                field, escaped = Replace(field, Value("ς"), Value("σ")), escaped.replace("ς", "σ")
             found = _infix(field, "ILIKE", f"%{escaped}%")
         case "like":
             found = _infix(field, "LIKE", values[0].replace("\\", "\\\\"))

@@ -231,7 +231,9 @@ def _field(token: Token) -> tuple[Column | Attribute | Verdict, type | None]:
             raise FilterError(f"Write {prefix}.<evaluator>. and then one of {', '.join(VERDICT_PARTS)}", column)
         part = found[3].lower()
         return Verdict(_SCOPES[prefix.lower()], _unquote(found[1]), found[2] or "", part), VERDICT_PARTS[part]
-    if name.startswith(("attributes.", "metadata.")):
+    if name.startswith("metadata."):
+        return Attribute(f"metadata.{_unquote(rest)}"), None
+    if name.startswith("attributes."):
         return Attribute(_unquote(path)), None
     close = get_close_matches(name, COLUMNS, n=1, cutoff=0.75)
     hint = f"Did you mean {close[0]}?" if close else f"For an attribute, write attributes.{token}"

@@ -11,11 +11,31 @@ RETURN CASE WHEN value ~ '^ *[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3}
             THEN value::numeric END;
 
 CREATE FUNCTION json_text_at(value text, path text[]) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+DECLARE
+    document jsonb;
+    found_text text;
 BEGIN
-    RETURN value::jsonb #>> path;
+    document := value::jsonb;
+    found_text := document #>> path;
+    -- A key may hold dots.
+    FOR cut IN REVERSE cardinality(path)..1 LOOP
+        EXIT WHEN found_text IS NOT NULL OR cardinality(path) = 1;
+        found_text := document #>> ARRAY[array_to_string(path[:cut], '.')];
+        IF cut < cardinality(path) THEN
+            found_text := json_text_at(found_text, path[cut + 1:]);
+        END IF;
+    END LOOP;
+    RETURN found_text;
 EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
     RETURN NULL;
 END $$;
+
+CREATE FUNCTION key_from_end(flat jsonb, prefix text, back bigint) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN prefix || coalesce((
+    SELECT DISTINCT substring(substr(key, length(prefix) + 1) FROM '^([0-9]{1,9})(?:\.|$)')::integer
+    FROM jsonb_object_keys(flat) AS key WHERE starts_with(key, prefix)
+    ORDER BY 1 DESC NULLS LAST OFFSET back - 1 LIMIT 1
+), -back);
 """
 
 
@@ -27,7 +47,7 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
-        migrations.RunSQL(FUNCTIONS, "DROP FUNCTION as_number, json_text_at"),
+        migrations.RunSQL(FUNCTIONS, "DROP FUNCTION as_number, json_text_at, key_from_end"),
         migrations.CreateModel(
             name="Tally",
             fields=[

@@ -119,3 +119,31 @@ def test_a_time_range_includes_its_start_and_not_its_end(make_spans, project):
     spans = make_spans("a", "b", "c")
     found = selection.units(project, start=NOON + timedelta(seconds=1), end=NOON + timedelta(seconds=2))
     assert list(found) == [spans[1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("attributes.n IN (12, 'many')", "ab"),
+        ("attributes.n NOT IN (12, 'few')", "b"),
+        ("attributes.n NOT IN (1, 'many')", "a"),
+        ("METADATA.user.id = 'u'", "ab"),
+        ('metadata."user.id" IS NULL', "c"),
+        ("metadata.list.-1.a.b = 1", "a"),
+        ("attributes.turn.-1.text = 'last'", "a"),
+        ("attributes.turn.-2.text = 'first'", "a"),
+        ("attributes.turn.-1.parts.-1.kind = 'x'", "a"),
+        ("attributes.turn.-3.text IS NULL", "abc"),
+        ("attributes.literal.-1 = 1", "b"),
+        ("output CONTAINS 'ΛΆΘΟΣ' AND input CONTAINS 'λάθος'", "a"),
+    ],
+)
+def test_a_filter_reads_values_as_an_evaluator_does(make_spans, names, text, expected):
+    turns = {"turn.2.text": "first", "turn.10.text": "last", "turn.10.parts.0": '{"kind": "x"}', "turn.count": 2}
+    greek = {"output.value": "λάθος", "input.value": "ΛΆΘΟΣ"}
+    make_spans(
+        {"name": "a", "n": 12.0, "metadata": '{"user.id": "u", "list": [{"a.b": 1}]}'} | turns | greek,
+        {"name": "b", "n": "many", "metadata": '{"user": {"id": "u"}}', "literal.-1": 1},
+        {"name": "c", "metadata": '{"user": "u"}'},
+    )
+    assert names(text) == list(expected)
