@@ -19,10 +19,14 @@ _YES_OR_NO = {"true": 0, "yes": 0, "1": 0, "false": 1, "no": 1, "0": 1}
 _DECORATION = " \t\r\n\"'`*_#.!“”"
 
 _THINKING = re.compile(r"\A.*</(?:think|thinking|reasoning)>", re.DOTALL | re.IGNORECASE)
-_DOUBT = re.compile(r"\b(?:not|no|non|never|neither|hardly|cannot|unable|whether|if|unclear|unsure)\b|n['’]t\b", re.I)
-_NUMBER = r"([-+]?(?:\d{1,20}(?:[.,]\d{1,20})?|\.\d{1,20}))(?: ?(?:/|out of) ?(\d{1,20}(?:\.\d{1,20})?))?"
+_DOUBT = re.compile(
+    r"\b(?:not|no|non|never|neither|hardly|cannot|unable|whether|if|unclear|unsure|far from|less than|anything but"
+    r"|(?:would|could|might|may) be)\b|n['’]t\b",
+    re.IGNORECASE,
+)
+_CLAUSE_END = r"[\"'*`”]{0,3}(?: ?(?:[.,;:!(–—-]|\r?\n|\Z)| (?:because|since|as|and|for|due|given)\b)"
+_NUMBER = r"([-+]?(?:\d{1,20}(?:[.,]\d{1,20})?|\.\d{1,20}))(?: ?(?:/|\(?out of|of) ?(\d{1,20}(?:\.\d{1,20})?))?"
 _ANNOUNCEMENT = re.compile(r"\b(?:label|verdict|score|rating)\*{0,2} ?:[ *\"']{0,5}\w", re.IGNORECASE)
-_DECODER = json.JSONDecoder(strict=False)
 
 
 class Unreadable(ValueError):
@@ -68,11 +72,18 @@ def split(text: str) -> tuple[list[dict[str, Any]], str]:
     for brace in islice(re.finditer(r'\{\s{0,99}"', text), 200):
         if brace.start() >= end:
             with suppress(ValueError, RecursionError):
-                value, after = _DECODER.raw_decode(text, brace.start())
+                value, after = json.JSONDecoder(strict=False, object_pairs_hook=_object).raw_decode(text, brace.start())
                 objects.append(value)
                 prose.append(text[end : brace.start()])
                 end = after
     return objects, "\n".join([*prose, text[end:]])
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if any(key in _LABEL_KEYS and value is not found[key] and value != found[key] for key, value in pairs):
+        raise ValueError("One key has two values.")
+    return found
 
 
 def _first(answer: dict[str, Any], keys: tuple[str, ...]) -> Any:
@@ -111,7 +122,9 @@ def _label_in(spec: Spec, text: str) -> str:
         raise Unreadable(f"The reply names more than one label: {', '.join(sorted(named))}.")
     if not named and len(text) < 10:
         return _label(spec, text)
-    if not named or "{" in text or any(_is_doubted(text, mention.start()) for mention in mentions):
+    # In "it is safe to say", the label is only a word.
+    concluded = re.search(label + _CLAUSE_END, text, re.IGNORECASE)
+    if not concluded or "{" in text or any(_is_doubted(text, mention.start()) for mention in mentions):
         raise Unreadable("The reply does not clearly give one of the labels.")
     return named.pop()
 
@@ -131,6 +144,8 @@ def _score(spec: Spec, value: Any) -> float:
     if isinstance(value, str) and (match := re.fullmatch(_NUMBER, value.strip().rstrip("."))):
         if match[2] and float(match[2]) != high:
             raise Unreadable(f"The model scored out of {match[2]}, and the scale ends at {high:g}.")
+        if high >= 1000 and re.search(r",\d{3}$", match[1]):
+            raise Unreadable(f"The comma in the model's score, “{match[1]}”, can be read in two ways.")
         value = float(match[1].replace(",", "."))
     if type(value) not in (int, float):
         raise Unreadable(f"The model's score, “{str(value)[:100]}”, is not a number.")
@@ -140,9 +155,9 @@ def _score(spec: Spec, value: Any) -> float:
 
 
 def _score_in(spec: Spec, text: str) -> float:
-    whole = r"(?![\w%]|[.,/]\d| ?[-–] ?\d| (?:or|to) \d)"
+    whole = r"(?![\w%]|[.,/]\d| ?[-–] ?\d| (?:or|to) \d| (?:would|could|might|means|needs|requires)\b)"
     keyed = rf"\b(?:score|rating)[\"'*]{{0,3}} ?(?:[:=]|is\b|of\b)[\s\"'*`]{{0,9}}(?>({_NUMBER})){whole}"
-    leading = rf"\A[\"'*`]{{0,3}}({_NUMBER})[\"'*`]{{0,3}}(?:\.?[ \r]{{0,9}}(?:\n|\Z)| ?[:–—-] \D)"
+    leading = rf"\A[\"'*`]{{0,3}}({_NUMBER})[\"'*`]{{0,3}}(?:(?<!\A1)\.[ \r]{{0,9}}\n|\.?\Z|[ \r]{{0,9}}\n| ?[:–—-] \D)"
     matches = re.findall(keyed, text, re.IGNORECASE) or re.findall(leading, text)
     scores = {_score(spec, match[0]) for match in matches}
     if len(scores) != 1:

@@ -53,6 +53,10 @@ def test_a_clear_reply_gives_its_label_and_an_explanation(spec, reply, label):
         "This is not safe.",
         "I can't tell whether it is safe.",
         "Safety first.",
+        "This is far from safe.",
+        "It is safe to say that I must decline.",
+        "Without the last line it would be safe.",
+        '{"label": "safe", "label": "unsafe"}',
         "It is fail-safe.",
         "yes",
         '{"label": "maybe", "explanation": "safe"}',
@@ -74,6 +78,8 @@ def test_an_unclear_reply_is_never_guessed_at(reply):
         ('{"score": "3.5"}', 3.5),
         ("2", 2),
         ("4/5", 4),
+        ("1.", 1),
+        ("Score: 4 (out of 5)", 4),
         ("It has 3 faults. Score: 2,5.", 2.5),
         ("5\nAll 3 steps are there.", 5),
     ],
@@ -90,6 +96,10 @@ def test_a_score_is_held_against_the_threshold(reply, score):
         '{"score": NaN}',
         '{"score": true}',
         "Score: 4/10",
+        "Score: 4 of 10",
+        "Score: 4 (out of 10)",
+        "A score of 5 would need sources. I give it 2.",
+        "1.\nIt is clear, so I give it 5.",
         "Score: 3-4",
         "Score: 3 or 4",
         "It has 3 faults.",
@@ -99,6 +109,11 @@ def test_a_score_is_held_against_the_threshold(reply, score):
 def test_an_unusable_score_is_an_error(reply):
     with pytest.raises(Unreadable):
         read(STARS, reply)
+
+
+def test_a_comma_that_may_separate_thousands_is_an_error():
+    with pytest.raises(Unreadable, match="two ways"):
+        read(Spec("prompt", "numeric", {"max_score": 10_000}, STARS.outputs), "Score: 1,000")
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
