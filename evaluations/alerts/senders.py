@@ -11,6 +11,7 @@ import standardwebhooks
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.utils import timezone
+from django.utils.encoding import force_str
 from django.utils.text import Truncator
 
 from evaluations.alerts import events
@@ -18,6 +19,7 @@ from evaluations.alerts.models import ActionType, Delivery, Firing
 from evaluations.datasets.services import add_units, find_dataset
 from evaluations.relatives import FROM_SPAN
 from evaluations.traces.models import Span
+from judges.runtime.fields import as_text
 from judges.services.actions import reveal
 from judgeweb import outbound
 from judgeweb.accounts.access import Actor
@@ -87,6 +89,11 @@ def send_email(delivery: Delivery) -> str:
     except smtplib.SMTPRecipientsRefused as error:
         [(code, _)] = error.recipients.values()
         raise NotDelivered(f"The mail server refused the address ({code}).", retry=code < 500) from None
+    except smtplib.SMTPResponseException as error:
+        said = f"{error.smtp_code} {force_str(error.smtp_error, errors='replace')}"
+        # A refused sign-in or sender is the operator's to fix, after which the same message will do.
+        final = isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500
+        raise NotDelivered(f"The mail server did not take it: {said}", retry=not final) from None
     except OSError as error:
         raise NotDelivered(f"The mail server did not take it: {error}", retry=True) from None
     return "The mail server took it."
@@ -140,7 +147,7 @@ def _paragraphs(firing: Firing, attribute_keys: list[str] | None = None) -> list
         if unit.get("excerpt"):
             lines.append(f"Output: {unit['excerpt']}")
         attributes = _attributes(firing.data["scope"], unit["id"]) if attribute_keys else {}
-        lines += [f"{key}: {attributes[key]!s:.200}" for key in attribute_keys or () if key in attributes]
+        lines += [f"{key}: {as_text(attributes[key]):.200}" for key in attribute_keys or () if key in attributes]
         paragraphs.append("\n".join(filter(None, lines)))
     if (more := firing.data["unit_count"] - len(paragraphs)) > 0:
         paragraphs.append(f"And {more:,} more.")

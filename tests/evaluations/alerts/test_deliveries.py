@@ -1,4 +1,6 @@
 import hmac
+import socketserver
+import threading
 from base64 import b64encode
 
 import pytest
@@ -120,3 +122,21 @@ def test_judges_that_run_each_other_do_not_loop(make_live, make_judge, make_vers
     work_off(seconds=3)
     assert (labels(second), Firing.objects.count()) == (["flagged"], 2)
     assert {delivery.state for delivery in Delivery.objects.all()} == {"delivered"}
+
+
+class RefusingMailServer(socketserver.StreamRequestHandler):
+    def handle(self):
+        self.wfile.write(b"220 Hello\r\n")
+        for line in self.rfile:
+            self.wfile.write(self.server.refusal if line.upper().startswith(b"DATA") else b"250 OK\r\n")
+
+
+@pytest.mark.parametrize(("refusal", "state"), [("554 It is spam", "failed"), ("451 Try later", "pending")])
+def test_a_mail_server_is_asked_again_only_if_it_may_yet_take_the_message(fire, settings, refusal, state):
+    with socketserver.TCPServer(("127.0.0.1", 0), RefusingMailServer) as server:
+        server.refusal = f"{refusal}\r\n".encode()
+        settings.EMAIL_CONFIGURED, settings.EMAIL_BACKEND = True, "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = server.server_address
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        delivery = fire("email", email_address="oncall@example.com")
+    assert (delivery.state, delivery.detail) == (state, f"The mail server did not take it: {refusal}")
