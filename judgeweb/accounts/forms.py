@@ -17,6 +17,13 @@ class SignInForm(AuthenticationForm):
         label="Email", widget=forms.EmailInput(attrs={"autofocus": True, "autocomplete": "username"})
     )
 
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("username"):
+            # If the form is shown again, it is the password that needs typing.
+            self.fields["username"].widget.attrs["autofocus"] = False
+            self.fields["password"].widget.attrs["autofocus"] = True
+        return super().clean()
+
 
 class NewAccountForm(forms.Form):
     name = forms.CharField(
@@ -59,6 +66,7 @@ class ShortPasswordHelp:
 
     def get_form(self, form_class: Any = None) -> Any:
         form = super().get_form(form_class)  # type: ignore[misc]
+        next(iter(form.fields.values())).widget.attrs["autofocus"] = True
         form.fields["new_password1"].help_text = PASSWORD_HELP
         form.fields["new_password2"].label, form.fields["new_password2"].help_text = "New password again", ""
         return form

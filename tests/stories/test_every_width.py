@@ -86,7 +86,9 @@ def test_the_demo_fits_and_is_accessible(stack, page):
         if path.startswith("evaluators/") and not path.endswith("edit/"):
             expect(page.get_by_role("navigation", name="Evaluator").locator("[aria-current]")).to_have_count(1)
 
+    dataset_id = stack.python("result = Project.objects.get(pk=pk).datasets.get().pk", pk=project_id)
     for path, opener, opened in (
+        (f"datasets/{dataset_id}/", "[data-row-link]", "#panel .facts"),
         ("spans/", "[data-row-link]", "#panel .unit"),
         ("", "text=New evaluator", "#dialog .card"),
         ("", "text=Review the evidence", "#dialog .stats"),

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 PASSWORD = "correct horse battery"
@@ -27,6 +29,12 @@ def test_email_may_be_typed_in_any_case(client, user, project):
 def test_wrong_password_and_unknown_email_look_alike(client, user):
     for email in (user.email, "nobody@example.com"):
         assert "do not match" in sign_in(client, email, "wrong").text
+
+
+def test_after_a_wrong_password_the_email_stays_and_the_password_has_the_focus(client, user):
+    html = sign_in(client, user.email, "wrong").text
+    (focused,) = re.findall(r"<input[^>]* autofocus[^>]*>", html)
+    assert 'name="password"' in focused and f'value="{user.email}"' in html
 
 
 def test_next_cannot_lead_off_the_site(client, user):
