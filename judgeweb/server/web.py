@@ -13,6 +13,7 @@ from judgeweb.server.processes import die_with
 
 # A filter travels in the address. Gunicorn otherwise allows either 8 kB or any length at all.
 MAX_REQUEST_LINE = message.MAX_REQUEST_LINE = 128 * 1024
+DRAINED_BYTES = 60_000
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -29,6 +30,21 @@ def _spread_senders(worker: Any, request: Any) -> None:
     busy = worker.nr_conns - len(worker.keepalived_conns) - len(worker.pending_conns)
     if busy > 1 and request.path.endswith("/v1/traces"):
         request.force_close()
+
+
+def _announcing_closes(application: WSGIApplication) -> WSGIApplication:
+    """Gunicorn hangs up on a large unread body, after it has promised keep-alive. The next request would be lost."""
+
+    def answer(environ: dict[str, Any], start_response: Any) -> Any:
+        def start(status: str, *rest: Any) -> Any:
+            if status >= "400":
+                start_response.__self__.force_close()
+            return start_response(status, *rest)
+
+        large = int(environ.get("CONTENT_LENGTH") or 0) > DRAINED_BYTES or "HTTP_TRANSFER_ENCODING" in environ
+        return application(environ, start if large else start_response)
+
+    return answer
 
 
 class WebServer(BaseApplication):
@@ -57,4 +73,4 @@ class WebServer(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self) -> WSGIApplication:
-        return self.application
+        return _announcing_closes(self.application)

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.evaluations.traces.exports import CAPTURES, JSON
 
 GUIDE = (Path(__file__).parents[3] / "docs/sending-traces.md").read_text()
@@ -34,3 +36,11 @@ def test_a_gzipped_body_in_chunks(stack):
 def test_a_sender_of_too_much_hears_the_limit(stack):
     reply = stack.project().api("ingest").post("/v1/traces", data=bytes(100 * 2**20), headers={"Content-Type": JSON})
     assert (reply.status_code, "64 MB" in reply.json()["message"]) == (413, True)
+
+
+@pytest.mark.parametrize("body", [bytes(2**20), iter([b"{"])], ids=["large", "chunked"])
+def test_a_refusal_does_not_cost_the_sender_its_next_batch(stack, body):
+    api = stack.project().api("ingest")
+    refused = api.post("/v1/traces", data=body, headers={"Content-Type": "text/plain"})
+    assert (refused.status_code, refused.headers["Connection"]) == (415, "close")
+    assert api.post("/v1/traces", json={"resourceSpans": []}).status_code == 200
