@@ -11,7 +11,7 @@ TOOL = {"kind": "TOOL", "name": "lookup_order", "input": '{"order_id": 1}'}
 # For each starter: units that pass, units that fail, and units that it skips.
 CASES = {
     "plain": (["Hello"], ["As an AI, I cannot"], [{}]),
-    "length-limit": (["word " * 150], ["word " * 151], [{}]),
+    "length-limit": (["word " * 150], ["word " * 151, "很长的回答" * 31], [{}]),
     "sql-parses": (
         ["SELECT a FROM b", "Try:\n```python\nx\n```\n```sql\nDELETE FROM b;\n```"],
         ["SELECT a FROM (b", "select 'open", "```sql\nhello\n```"],
@@ -28,9 +28,13 @@ CASES = {
         [TOOL | {"name": "other"}],
     ),
     "rouge-l": (
-        [{"output": "the cat sat on a mat", "attributes": {"expected_output": "The cat is on the mat."}}],
+        [
+            {"output": "the cat sat on a mat", "attributes": {"expected_output": "The cat is on the mat."}},
+            {"output": "猫坐在垫子上", "attributes": {"expected_output": "猫在垫子上"}},
+        ],
         [
             {"output": "", "attributes": {"expected_output": ""}},
+            {"output": "कमी", "attributes": {"expected_output": "कम"}},
             {"output": "c b a", "attributes": {"expected_output": "a b c"}},
         ],
         ["no reference"],

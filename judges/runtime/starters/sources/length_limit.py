@@ -1,9 +1,14 @@
+import re
+
 MAX_WORDS = 150
+
+# Chinese and Japanese have no spaces, so each character counts as a word.
+WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
 
 
 class Evaluator:
     def evaluate(self, span) -> EvaluationResult:
-        words = len(span.text("output").split())
+        words = len(WORD.findall(span.text("output")))
         explanation = f"{words} words; the limit is {MAX_WORDS}."
 
         if words > MAX_WORDS:

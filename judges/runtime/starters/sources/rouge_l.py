@@ -3,6 +3,10 @@ import re
 # Where a dataset or an imported table has its reference. For your own spans, name any attribute.
 REFERENCE = "attributes.expected_output"
 
+# Chinese, Japanese and Thai have no spaces, so each character counts. \w lacks India's vowel signs.
+UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+
 
 class Evaluator:
     def evaluate(self, span) -> EvaluationResult:
@@ -16,7 +20,7 @@ class Evaluator:
 
 
 def words(text):
-    return re.findall(r"\w+", text.casefold())
+    return WORD.findall(text.casefold())
 
 
 def longest_common_subsequence(first, second):
