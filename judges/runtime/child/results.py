@@ -117,7 +117,9 @@ def _as_result(value: Any) -> EvaluationResult:
         result = _as_result((value["value"], value.get("reason")))
         result.metadata = {key: value[key] for key in ("metrics", "citations") if value.get(key)}
         return result
-    if isinstance(value, dict) and value.keys() <= set(EvaluationResult.__slots__):
+    if isinstance(value, dict):
+        if unknown := [key for key in value if key not in EvaluationResult.__slots__]:
+            raise Refusal(f"A result has no key {unknown[0]!r:.100}. Use {', '.join(EvaluationResult.__slots__)}.")
         return EvaluationResult(**value)
     kind = "nothing" if value is None else f"a {type(value).__name__}"
     raise Refusal(f"The evaluator returned {kind}. Return an EvaluationResult.")

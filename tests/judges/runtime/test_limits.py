@@ -35,6 +35,7 @@ def obedient(evaluator):
         ("result[0] = float('nan')", "nan"),
         ("result[0] = 1e300", "finite"),
         ("result[0] = None", "returned nothing"),
+        ("result[0] = {'score': 1, 'pased': False}", "no key 'pased'. Use"),
         ("result[0] = EvaluationResult('ok')", "Write label="),
         ("result[0] = EvaluationResult(1, metadata={'a': 'x' * 100_000})", "metadata is over"),
     ],
