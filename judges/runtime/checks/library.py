@@ -71,9 +71,10 @@ def exact_match(field: str, text: str, expected: str, case_sensitive: bool) -> t
 
 
 def regex(field: str, text: str, pattern: re.Pattern, whole_word: bool) -> tuple:
-    if whole_word:
-        pattern = as_word(pattern.pattern, pattern.flags)
-    if match := pattern.search(text):
+    match = pattern.search(text)
+    if match and whole_word:
+        match = as_word(pattern.pattern, pattern.flags).search(text, match.start())
+    if match:
         return True, f"{field} matches at {quote(match.group())}."
     return False, f"{field} does not match the pattern."
 
