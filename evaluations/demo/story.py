@@ -64,12 +64,9 @@ def _competitors(actor: Actor) -> None:
     second = _save(actor, first, "Add Hooli", promote=True, config=keywords("Globex", "Initech", "Hooli"))
     candidate = _save(actor, second, "Add Umbrella", config=keywords("Globex", "Initech", "Hooli", "Umbrella"))
     replies = list(selection.judged_by(candidate).order_by("start_time").values_list("pk", "output"))
-    # The traffic differs with the time of day, and one sample in many would miss the rival that the candidate adds.
-    samples = (Random(seed).sample(replies, 200) for seed in range(1, 100))
-    sample = next(each for each in samples if any(RIVALS[-1] in output for _, output in each))
     opinions = [
         review.Opinion("span", pk, "flagged" if any(rival in output for rival in RIVALS) else "ok")
-        for pk, output in sample
+        for pk, output in Random(1).sample(replies, 200)
     ]
     labeller = replace(actor, name="Synthetic labels")
     review.add_reviews(actor=labeller, judge=first.judge, opinions=opinions, source=Source.SAMPLE)

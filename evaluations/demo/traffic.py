@@ -45,12 +45,12 @@ _FILLER = "Please do not hesitate to get in touch if there is anything else at a
 
 
 def traffic(start: datetime, end: datetime, sessions: int, seed: int = 1) -> Iterator[SpanRecord]:
-    """Busier by day than by night. Two thirds of the way through, a worse model takes over for a while."""
+    """The same story whenever it starts, in daily waves. Two thirds through, a worse model takes over for a while."""
     draw = Random(seed)
     while sessions:
         progress = draw.random()
         at = start + (end - start) * progress
-        if end - start > timedelta(days=1) and draw.random() > 0.6 + 0.4 * cos((at.hour - 14) / 12 * pi):
+        if draw.random() > 0.6 + 0.4 * cos((end - at) / timedelta(hours=12) * pi):
             continue
         sessions -= 1
         session = {"session.id": f"chat-{draw.getrandbits(32):08x}", "user.id": f"customer-{draw.randint(1, 400)}"}
