@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from time import monotonic
 from typing import Any, Self, TypeVar
 from uuid import UUID, uuid4
 
@@ -134,20 +135,25 @@ def every(seconds: float) -> Callable[[Callable[[], None]], Callable[[], None]]:
 
 
 def run_schedule() -> None:
-    """Start a thread for each regular function, so that a slow one cannot let a lease lapse."""
-    for seconds, function in _schedule:
-        threading.Thread(target=_repeat, args=(seconds, function), name=function.__name__, daemon=True).start()
+    """Start a thread for each regular function, so that a slow one cannot let a lease lapse.
+
+    Each keeps to its own moment in the second. Together they would hold a connection each, and its memory.
+    """
+    for place, (seconds, function) in enumerate(_schedule):
+        timing = (place / len(_schedule), seconds)
+        threading.Thread(target=_repeat, args=(function, *timing), name=function.__name__, daemon=True).start()
 
 
-def _repeat(seconds: float, function: Callable[[], None]) -> None:
-    while not stopping.is_set():
+def _repeat(function: Callable[[], None], delay: float, seconds: float) -> None:
+    first = monotonic() + delay
+    while not stopping.wait(delay):
         try:
             function()
         except Exception:
             log.exception("%s failed, and will be tried again", function.__name__)
         finally:
             connection.close()
-        stopping.wait(seconds)
+        delay = seconds - (monotonic() - first) % seconds
 
 
 def workers_alive() -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
 
 from evaluations.scoring.compiler import Compiler, is_about
 from evaluations.traces.models import Session, Span, Trace
@@ -84,6 +84,8 @@ def shortlist(project: Project, scope: str, filter: str) -> Q | None:
 
 def count(project: Project, scope: str, filter: str, **period: datetime | None) -> int:
     few, condition = shortlist(project, scope, filter), parse(filter)
+    if scope == "span" and condition is None and not any(period.values()):
+        return units(project, "trace").aggregate(spans=Sum("span_count", default=0))["spans"]
     if few is not None or any(period.values()) or not verdicts(condition):
         return units(project, scope, filter, **period).filter(few or Q()).count()
     # Over all of history, joins are several times quicker than `Has`, provided that none is a nested loop.
