@@ -86,6 +86,7 @@ def check(draft: Version, *, load: bool = True) -> None:
     _check_settings(draft)
     stacking.check(draft)
     draft.action_groups = actions.sealed(draft)
+    _check_awaited_labels(draft)
     if load and draft.implementation._state.adding:
         draft.implementation.config = configs.checked(draft)
         vars(draft).pop("spec", None)
@@ -114,6 +115,17 @@ def _check_outputs(draft: Version) -> None:
         raise Invalid("The model needs at least two labels to choose from.", field="outputs")
     if len(names) > MAX_LABELS:
         raise Invalid(f"An evaluator can have at most {MAX_LABELS} labels.", field="outputs")
+
+
+def _check_awaited_labels(draft: Version) -> None:
+    """A misspelt label would never fire its rule. Code may give labels that it has not declared."""
+    if draft.judge.judge_type == JudgeType.CUSTOM:
+        return
+    awaited = {label for group in draft.action_groups if group["enabled"] for label in group["when"].get("values", ())}
+    names = [output["name"] for output in draft.outputs]
+    if unknown := [label for label in sorted(awaited) if label.casefold() not in map(str.casefold, names)]:
+        message = f"An action waits for “{unknown[0]}”, which is not one of the labels: {', '.join(names)}."
+        raise Invalid(message, field="actionConfig")
 
 
 def _check_scale(draft: Version) -> None:

@@ -4,6 +4,8 @@ from evaluations.alerts import tasks
 from evaluations.alerts.models import Firing, Hit
 from evaluations.live import arrivals, services
 from judges.runtime.types import Output
+from judgeweb.errors import Invalid
+from tests.fixtures import KEYWORD_SOURCE
 from tests.support.live_fixtures import action_group, pass_time, work_off
 
 LENGTH = "class Evaluator:\n    def evaluate(self, span):\n        return float(len(span.output))"
@@ -19,7 +21,7 @@ def fired():
         ({"kind": "any"}, ["Hooli", "Hi"]),
         ({"kind": "binary", "value": True}, ["Hooli"]),
         ({"kind": "binary", "value": False}, ["Hi"]),
-        ({"kind": "categorical", "values": ["FLAGGED", "other"]}, ["Hooli"]),
+        ({"kind": "categorical", "values": ["FLAGGED"]}, ["Hooli"]),
     ],
 )
 def test_a_group_fires_on_the_verdicts_that_it_names_and_never_on_a_skip(make_live, make_spans, when, expected):
@@ -121,3 +123,10 @@ def test_old_firings_are_forgotten_but_for_the_last_of_each_group(make_live, mak
     pass_time(days=31)
     tasks.forget_old_alerts()
     assert (fired(), Hit.objects.count()) == ([[]], 0)
+
+
+def test_a_rule_on_a_label_that_cannot_be_given_is_refused(make_judge):
+    misspelt = [action_group(when={"kind": "categorical", "values": ["ok", "flaged"]})]
+    with pytest.raises(Invalid, match="waits for “flaged”, which is not one of the labels: flagged, ok"):
+        make_judge(action_groups=misspelt)
+    assert make_judge(source=KEYWORD_SOURCE, action_groups=misspelt).action_groups
