@@ -22,6 +22,7 @@ def fired():
         ({"kind": "binary", "value": True}, ["Hooli"]),
         ({"kind": "binary", "value": False}, ["Hi"]),
         ({"kind": "categorical", "values": ["FLAGGED"]}, ["Hooli"]),
+        ({"kind": "categorical", "values": ["FLAGGED", "ok"]}, ["Hooli", "Hi"]),
     ],
 )
 def test_a_group_fires_on_the_verdicts_that_it_names_and_never_on_a_skip(make_live, make_spans, when, expected):
