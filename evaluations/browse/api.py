@@ -12,7 +12,6 @@ from rest_framework.response import Response
 from evaluations.browse.portions import Stored, portion
 from evaluations.browse.search import Position, count_matches, search
 from evaluations.scoring import selection, shown, units
-from evaluations.scoring.compiler import SUPPLIED_ATTRIBUTES
 from evaluations.traces.models import Span
 from judgeweb.accounts.models import Role
 from judgeweb.api import ProjectAPI
@@ -81,9 +80,8 @@ class Spans(ProjectAPI):
 
 
 def _as_given(span: Stored) -> dict[str, Any]:
-    given, attributes = {key: span.fields[key] for key in units.SPAN_KEYS}, msgspec.json.decode(span.attributes)
-    supplied = {key: given[field] for key, field in SUPPLIED_ATTRIBUTES.items() if given[field] is not None}
-    return given | {"attributes": supplied | attributes | span.results}
+    given = {key: span.fields[key] for key in units.SPAN_KEYS}
+    return units.with_attributes(given, msgspec.json.decode(span.attributes) | span.results)
 
 
 class SpanCount(ProjectAPI):

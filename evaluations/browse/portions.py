@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from django.db import connection
-from psycopg import Cursor
-
 from evaluations.scoring import shown
+from evaluations.scoring.fetching import fetch_sql
 from judges.models import Version
 from judges.runtime.fields import SPAN_KEYS
 from judgeweb.sql import id_array
@@ -63,10 +61,7 @@ def portions(ids: list[int], versions: list[Version]) -> Iterator[list[Stored]]:
 
 def portion(ids: list[int], versions: list[Version]) -> tuple[list[Stored], int]:
     """The first spans, up to the one that reaches `MAX_BYTES`, and how many of the ids that has dealt with."""
-    connection.ensure_connection()
-    with connection.wrap_database_errors, Cursor(connection.connection) as cursor:
-        given = {"ids": id_array(ids), "count": len(ids), "bytes": MAX_BYTES}
-        rows = cursor.execute(_PORTION, given, binary=True, prepare=False).fetchall()
+    rows = fetch_sql(_PORTION, {"ids": id_array(ids), "count": len(ids), "bytes": MAX_BYTES})
     spans = [Stored(*row[2:7], dict(zip(FIELDS, row[7:], strict=True)), {}) for row in rows if row[2]]  # type: ignore[call-arg]
     found = shown.results(versions, {pk for span in spans for pk in span[:3] if pk})
     results = {pk: shown.as_attributes(by_judge.items()) for pk, by_judge in found.items()}

@@ -14,9 +14,10 @@ from evaluations.browse.portions import FIELDS, Stored, portions
 from evaluations.files import cells
 from evaluations.scoring import selection, shown, units
 from evaluations.scoring.fetching import fetch
-from evaluations.traces.models import Span, Trace
+from evaluations.traces.models import Span
 from judges.filters.syntax import VERDICT_PREFIXES
 from judges.models import Version
+from judges.runtime.fields import RESULT_PARTS
 from judgeweb.accounts.access import Actor
 from judgeweb.accounts.models import Role
 
@@ -27,7 +28,6 @@ COLUMNS = {
     "trace": ("trace_id", "start_time", "end_time", "span_count", "environment", "tags", "input", "output"),
     "session": ("session_id", "start_time", "end_time", "trace_count", "environment", "input", "output"),
 }
-RESULT_PARTS = ("label", "score", "passed", "explanation", "status", "reason", "version")
 
 Record = dict[str, Any]
 
@@ -114,8 +114,7 @@ def _groups(scope: str, ids: list[int], versions: list[Version]) -> Iterator[Rec
 
 def _member_ids(scope: str, ids: list[int]) -> list[int]:
     """Group by group, and oldest first in each. Of spans that start together the longer leads, as a parent does."""
-    owner, places = "pk" if scope == Trace.scope else "in_session", {pk: place for place, pk in enumerate(ids)}
-    owners = dict(Trace.objects.filter(**{f"{owner}__any": ids}).values_list("pk", owner))
+    owners, places = units.trace_owners(scope, ids), {pk: place for place, pk in enumerate(ids)}
     spans = fetch(Span.objects.filter(in_trace__any=owners).values_list("in_trace", "start_time", "latency_ms", "pk"))
     return [row[-1] for row in sorted(spans, key=lambda row: (places[owners[row[0]]], row[1], -row[2], row[3]))]
 

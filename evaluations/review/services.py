@@ -24,6 +24,9 @@ from judgeweb.errors import Conflict, Invalid, NotFound
 SAMPLE_SIZE = {False: 10_000, True: 100}
 """How many of the latest units a comparison scores, by whether a version calls models."""
 
+REPORTED = " (reported)"
+"""Follows the name of a person whose label a key or a file passed on."""
+
 _YES_OR_NO = {"true": 0, "yes": 0, "1": 0, "false": 1, "no": 1, "0": 1}
 
 
@@ -46,7 +49,7 @@ def add_reviews(*, actor: Actor, judge: Judge, opinions: Sequence[Opinion], sour
     reader, reviews = LabelReader(judge), {}
     for opinion in opinions:
         label, score = reader.read(opinion.value)
-        reviewer = f"{opinion.reviewer} (reported)" if opinion.reviewer else reviewer_name(actor)
+        reviewer = opinion.reviewer + REPORTED if opinion.reviewer else reviewer_name(actor)
         reviews[opinion.unit_id, reviewer] = Review(
             judge=judge,
             scope=opinion.scope,

@@ -86,14 +86,16 @@ def score_units(
     part of the way keeps the verdicts that it has paid for: see `halt` and `unreached` in what is returned.
     """
     scored = Scored(version, scope, redo)
-    existing, due = _existing(version, set(ids)), _headers(scope, set(ids))
-    for pk, revision, _, _ in due if existing else ():
-        if had := existing.get(pk):
-            if _outdated(had, revision, redo):
-                scored.replaces = True
-            else:
-                scored.kept[pk] = had[1:]
-    due = [header for header in due if header[0] not in scored.kept]
+    ids = set(ids)
+    existing = _existing(version, ids)
+    due = []
+    for header in _headers(scope, ids):
+        had = existing.get(header[0])
+        if had is None or _outdated(had, header[1], redo):
+            due.append(header)
+            scored.replaces |= had is not None
+        else:
+            scored.kept[header[0]] = had[1:]
     for batch in _batches(due):
         try:
             outcomes = judge(version, scope, {header[0] for header in batch}, payer=payer, examples=examples)

@@ -12,6 +12,7 @@ from evaluations.scoring.fetching import fetch
 from evaluations.scoring.models import Result, Status
 from judges.filters.syntax import VERDICT_PREFIXES
 from judges.models import Version
+from judges.runtime.fields import RESULT_PARTS
 from judgeweb.accounts.models import Project
 
 
@@ -52,7 +53,7 @@ def as_attributes(shown: Iterable[tuple[str, Shown]]) -> dict[str, Any]:
     attributes: dict[str, Any] = {}
     for name, result in shown:
         version = result.version
-        status, number, label, score, passed, explanation, reason = _keys(version.scope, name)
+        label, score, passed, explanation, status, reason, number = _keys(version.scope, name)
         attributes[status], attributes[number] = result.status, f"{version.major}.{version.minor}"
         if result.status != Status.SCORED:
             attributes[reason] = result.explanation
@@ -68,5 +69,4 @@ def as_attributes(shown: Iterable[tuple[str, Shown]]) -> dict[str, Any]:
 
 @lru_cache(4096)
 def _keys(scope: str, name: str) -> list[str]:
-    parts = ("status", "version", "label", "score", "passed", "explanation", "reason")
-    return [f"{VERDICT_PREFIXES[scope]}.{name}.{part}" for part in parts]
+    return [f"{VERDICT_PREFIXES[scope]}.{name}.{part}" for part in RESULT_PARTS]

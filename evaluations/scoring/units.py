@@ -40,8 +40,13 @@ def from_record(record: SpanRecord) -> Unit:
     """A span that is not stored, as it would be loaded if it were."""
     span = {key: getattr(record, key) for key in SPAN_KEYS}
     times = {key: span[key].isoformat(timespec="microseconds") for key in ("start_time", "end_time")}
+    return with_attributes(span | times, record.attributes)
+
+
+def with_attributes(span: Unit, attributes: dict[str, Any]) -> Unit:
+    """The span's fields with these attributes, and with those that it has whatever its dialect."""
     supplied = {key: span[column] for key, column in SUPPLIED_ATTRIBUTES.items() if span[column] is not None}
-    return span | times | {"attributes": supplied | record.attributes}
+    return span | {"attributes": supplied | attributes}
 
 
 def load(version: Version, scope: str, ids: Collection[int]) -> dict[int, Unit]:
@@ -63,8 +68,7 @@ def groups(
     project: Project, scope: str, ids: Collection[int], *, span_filter: str = "", with_results: bool = False
 ) -> dict[int, Unit]:
     """Whole traces or sessions by id."""
-    owner = "pk" if scope == Trace.scope else "in_session"
-    owners = dict(Trace.objects.filter(**{f"{owner}__any": ids}).values_list("pk", owner))
+    owners = trace_owners(scope, ids)
     seen = selection.matching(Span.objects.filter(in_trace__any=owners, finished=True), project, [parse(span_filter)])
     loaded = _spans(seen, None, also="in_trace")
     if with_results:
@@ -75,6 +79,12 @@ def groups(
         trace = span.pop("in_trace")
         traces[owners[trace]][trace].append(span)
     return {pk: group(list(spans_by_trace.values())) for pk, spans_by_trace in traces.items()}
+
+
+def trace_owners(scope: str, ids: Collection[int]) -> dict[int, int]:
+    """For each trace of these traces or sessions, the one that it belongs to."""
+    owner = "pk" if scope == Trace.scope else "in_session"
+    return dict(Trace.objects.filter(**{f"{owner}__any": ids}).values_list("pk", owner))
 
 
 def _spans(found: QuerySet, keys: frozenset[str] | None, also: str | None = None) -> dict[int, Unit]:

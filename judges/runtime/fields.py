@@ -27,9 +27,10 @@ IN_ATTRIBUTES = ("metadata", "eval", "trace_eval", "session_eval")
 CONTAINERS = ("attributes", "example", "turns", "spans")
 ALIASES = {"span_kind": "kind", "status_code": "status", "context.trace_id": "trace_id", "context.span_id": "span_id"}
 MAX_PATH_LENGTH = 500
+RESULT_PARTS = ("label", "score", "passed", "explanation", "status", "reason", "version")
 
 _is_index = re.compile(r"-?[0-9]{1,9}").fullmatch
-_RESULT_FIELD = r"eval\.(?<![a-z]eval\.)(?=(.{1,100}?)\.(?:label|score|passed|explanation|status|reason|version)\b)"
+_RESULT_FIELD = rf"eval\.(?<![a-z]eval\.)(?=(.{{1,100}}?)\.(?:{'|'.join(RESULT_PARTS)})\b)"
 
 
 class Missing(KeyError):

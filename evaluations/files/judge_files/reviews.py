@@ -1,7 +1,7 @@
 """People's labels in a file. They name their units by the ids that an export of spans keeps."""
 
 from evaluations.files.judge_files.document import MAX_REVIEWS, SavedReview
-from evaluations.review.services import LabelReader, Opinion, add_reviews
+from evaluations.review.services import REPORTED, LabelReader, Opinion, add_reviews
 from evaluations.scoring import selection
 from evaluations.traces.models import Session, Span, Trace
 from judges.models import Judge
@@ -10,7 +10,6 @@ from judgeweb.accounts.models import Project
 from judgeweb.errors import Invalid
 
 IDS = {"span": ("trace_id", "span_id"), "trace": ("trace_id",), "session": ("session_id",)}
-REPORTED = " (reported)"
 
 Key = tuple[str, str, str]
 
